@@ -1,0 +1,23 @@
+add_library(gpuserve_gpu STATIC
+  base/error.c base/mailbox.c base/thread.c base/trace.c
+  memory/pool.c memory/region.c
+  cpu/backend.c dtype.c engine.c inventory.c worker.c)
+target_link_libraries(gpuserve_gpu PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# gpuserve_hardware is all that touches CUDA. Tests link gpuserve_cuda_host to a fake runtime.
+if(GPUSERVE_HAS_CUDA)
+  add_library(gpuserve_cuda_host OBJECT
+    cuda/backend.c cuda/check.c cuda/inventory.c cuda/properties.c)
+  target_include_directories(gpuserve_cuda_host SYSTEM PUBLIC
+    ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  add_library(gpuserve_hardware STATIC cuda/kernels.cu $<TARGET_OBJECTS:gpuserve_cuda_host>)
+
+  find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  if(NVTX_INCLUDE_DIR)
+    target_include_directories(gpuserve_gpu SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
+    target_compile_definitions(gpuserve_gpu PRIVATE GPUSERVE_NVTX)
+  endif()
+else()
+  add_library(gpuserve_hardware STATIC cuda/absent.c)
+endif()
+target_link_libraries(gpuserve_hardware PUBLIC gpuserve_gpu)

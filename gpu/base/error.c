@@ -1,0 +1,13 @@
+#include "gpu/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum gpu_status gpu_fail(struct gpu_error *error, enum gpu_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return status;
+}

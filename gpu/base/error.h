@@ -1,0 +1,22 @@
+/* How gpu/ reports failure: a status, and a message in a struct that the caller owns. */
+#pragma once
+
+#include "gpu/base/common.h"
+
+enum gpu_status {
+    GPU_OK,
+    GPU_NO_SUCH_DEVICE,
+    GPU_UNAVAILABLE,  /* no GPU, or one that cannot run jobs */
+    GPU_MEMORY_FULL,  /* the host memory budget is spent, or the system refused */
+    GPU_QUEUE_FULL,   /* the device's queue is at its bound */
+    GPU_FAILED,       /* a CUDA call failed; later jobs may succeed */
+    GPU_CONTEXT_LOST, /* a CUDA call failed, and only a new process recovers */
+};
+
+struct gpu_error {
+    char message[400];
+};
+
+/* Fills `error` and returns `status`. */
+PRINTF_LIKE(3)
+enum gpu_status gpu_fail(struct gpu_error *error, enum gpu_status status, const char *format, ...);

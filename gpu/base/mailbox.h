@@ -1,0 +1,35 @@
+/* Hands letters from any thread to one owner thread, with no lock, and with no system call while
+ * the owner is awake. It must outlive every thread that posts to it. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "gpu/base/common.h"
+
+/* Embedded in whatever is sent. */
+struct gpu_letter {
+    struct gpu_letter *next;
+};
+
+struct gpu_mailbox {
+    _Atomic(struct gpu_letter *) newest;
+    atomic_bool asleep;
+    int bell_fd;
+};
+
+MUST_CHECK bool gpu_mailbox_init(struct gpu_mailbox *mailbox);
+void gpu_mailbox_fini(struct gpu_mailbox *mailbox);
+
+/* Any thread. The letter now belongs to the owner. */
+void gpu_mailbox_post(struct gpu_mailbox *mailbox, struct gpu_letter *letter);
+
+/* Any thread. Ends the owner's current or next sleep. */
+void gpu_mailbox_ring(struct gpu_mailbox *mailbox);
+
+/* Owner. Returns every waiting letter, oldest first. */
+struct gpu_letter *gpu_mailbox_take(struct gpu_mailbox *mailbox);
+
+/* Owner. Returns on a letter, a ring, input on `other_fd` (-1: none) or after `timeout_ms` (-1:
+ * never). It spins for `spin_ns` first, since waking a thread takes longer than a small job. */
+void gpu_mailbox_wait(struct gpu_mailbox *mailbox, int other_fd, int64_t spin_ns, int timeout_ms);

@@ -1,0 +1,17 @@
+#include "gpu/base/thread.h"
+
+bool gpu_thread_start(struct gpu_thread *thread, const char *name, void *(*run)(void *),
+                      void *argument)
+{
+    thread->started = pthread_create(&thread->id, NULL, run, argument) == 0;
+    if (thread->started)
+        pthread_setname_np(thread->id, name);
+    return thread->started;
+}
+
+void gpu_thread_join(struct gpu_thread *thread)
+{
+    if (thread->started)
+        pthread_join(thread->id, NULL);
+    thread->started = false;
+}

@@ -1,0 +1,8 @@
+/* NVTX ranges for a job's stages. With no profiler attached, each call is a pointer test.
+ * A range may end on another thread than the one that began it. */
+#pragma once
+
+#include <stdint.h>
+
+uint64_t gpu_trace_begin(const char *stage);
+void gpu_trace_end(uint64_t range);

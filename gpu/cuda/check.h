@@ -1,0 +1,10 @@
+/* Turns CUDA's results into the project's. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "gpu/base/error.h"
+
+/* `action` completes "CUDA could not ...". */
+MUST_CHECK enum gpu_status gpu_cuda_check(cudaError_t result, const char *action,
+                                          struct gpu_error *error);

@@ -1,0 +1,110 @@
+#include "gpu/engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { QUEUE_LIMIT = 4096 };
+
+static bool is_auto(const char *name)
+{
+    return strcasecmp(name, "auto") == 0;
+}
+
+enum gpu_status gpu_engine_choose_gpu(const struct gpu_inventory *inventory, const char *name,
+                                      int *device, struct gpu_error *error)
+{
+    if (inventory->count == 0)
+        return gpu_fail(error, GPU_UNAVAILABLE, "%s", inventory->reason.message);
+    const struct gpu_device *found =
+        is_auto(name) ? inventory->devices : gpu_inventory_find(inventory, name);
+    if (!found)
+        return gpu_fail(error, GPU_NO_SUCH_DEVICE,
+                        "There is no device \"%.60s\". Use auto, an id from 0 to %d, a UUID or a "
+                        "PCI bus id.",
+                        name, inventory->count - 1);
+    const struct gpu_device *last = &inventory->devices[inventory->count - 1];
+    while (is_auto(name) && !gpu_device_is_usable(found) && found < last)
+        found++;
+    if (!gpu_device_is_usable(found))
+        return gpu_fail(error, GPU_UNAVAILABLE, "%s", found->fault.message);
+    *device = is_auto(name) ? GPU_ANY_DEVICE : found->id;
+    return GPU_OK;
+}
+
+enum gpu_status gpu_engine_find_device(const struct gpu_engine *engine, const char *name,
+                                       int *device, struct gpu_error *error)
+{
+    if (!gpu_engine_is_cpu(engine))
+        return gpu_engine_choose_gpu(engine->options.inventory, name, device, error);
+    if (!is_auto(name) && strcmp(name, "0") != 0)
+        return gpu_fail(error, GPU_NO_SUCH_DEVICE,
+                        "There is no device \"%.60s\": jobs run on the CPU here. Leave the device "
+                        "out.",
+                        name);
+    *device = 0;
+    return GPU_OK;
+}
+
+struct gpu_engine *gpu_engine_create(const struct gpu_engine_options *options)
+{
+    int count = options->backend == &GPU_CPU_BACKEND ? 1 : options->inventory->count;
+    struct gpu_engine *engine =
+        calloc(1, sizeof *engine + (size_t)count * sizeof(struct gpu_worker *));
+    if (!engine)
+        return NULL;
+    engine->options = *options;
+    engine->worker_count = count;
+    engine->pool = gpu_pool_create(options->backend, options->memory_bytes);
+    bool complete = engine->pool != NULL;
+    for (int device = 0; complete && device < count; device++) {
+        engine->workers[device] = gpu_worker_create(
+            &(struct gpu_worker_options){options->backend, device, QUEUE_LIMIT, options->spin_ns});
+        complete = engine->workers[device] != NULL;
+    }
+    if (complete)
+        return engine;
+    gpu_engine_destroy(engine);
+    return NULL;
+}
+
+void gpu_engine_destroy(struct gpu_engine *engine)
+{
+    if (!engine)
+        return;
+    for (int device = 0; device < engine->worker_count; device++)
+        gpu_worker_destroy(engine->workers[device]);
+    gpu_pool_destroy(engine->pool);
+    free(engine);
+}
+
+static int least_busy_device(const struct gpu_engine *engine)
+{
+    int best = 0;
+    size_t best_load = SIZE_MAX;
+    for (int device = 0; device < engine->worker_count; device++) {
+        size_t load = gpu_worker_load(engine->workers[device]);
+        if (load < best_load && gpu_device_is_usable(&engine->options.inventory->devices[device]) &&
+            !gpu_worker_fatal_error(engine->workers[device])) {
+            best = device;
+            best_load = load;
+        }
+    }
+    return best;
+}
+
+enum gpu_status gpu_engine_submit(struct gpu_engine *engine, int device, struct gpu_job *job,
+                                  struct gpu_error *error)
+{
+    if (device == GPU_ANY_DEVICE)
+        device = least_busy_device(engine);
+    return gpu_worker_submit(engine->workers[device], job, error);
+}
+
+const char *gpu_engine_fatal_error(const struct gpu_engine *engine)
+{
+    const char *error = NULL;
+    for (int device = 0; device < engine->worker_count && !error; device++)
+        error = gpu_worker_fatal_error(engine->workers[device]);
+    return error;
+}

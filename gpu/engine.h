@@ -1,0 +1,47 @@
+/* The back end in use, with its workers and their memory. After creation, any thread. */
+#pragma once
+
+#include "gpu/inventory.h"
+#include "gpu/worker.h"
+
+/* In place of a device id: the least busy one. */
+enum { GPU_ANY_DEVICE = -1 };
+
+struct gpu_engine_options {
+    const struct gpu_inventory *inventory; /* outlives the engine */
+    const struct gpu_backend *backend;
+    int default_device;
+    size_t memory_bytes;
+    int64_t spin_ns;
+};
+
+struct gpu_engine {
+    struct gpu_engine_options options;
+    struct gpu_pool *pool;
+    int worker_count;
+    struct gpu_worker *workers[]; /* by device id; the CPU has one */
+};
+
+/* Resolves `name`, a device's id or "auto", to a GPU that can run jobs, or says why not. */
+MUST_CHECK enum gpu_status gpu_engine_choose_gpu(const struct gpu_inventory *inventory,
+                                                 const char *name, int *device,
+                                                 struct gpu_error *error);
+
+struct gpu_engine *gpu_engine_create(const struct gpu_engine_options *options);
+void gpu_engine_destroy(struct gpu_engine *engine);
+
+/* As gpu_engine_choose_gpu, for the back end in use. The CPU answers to "0" and "auto". */
+MUST_CHECK enum gpu_status gpu_engine_find_device(const struct gpu_engine *engine, const char *name,
+                                                  int *device, struct gpu_error *error);
+
+/* See gpu_worker_submit. */
+MUST_CHECK enum gpu_status gpu_engine_submit(struct gpu_engine *engine, int device,
+                                             struct gpu_job *job, struct gpu_error *error);
+
+/* The error that only a restart cures, or NULL. */
+const char *gpu_engine_fatal_error(const struct gpu_engine *engine);
+
+static inline bool gpu_engine_is_cpu(const struct gpu_engine *engine)
+{
+    return engine->options.backend == &GPU_CPU_BACKEND;
+}

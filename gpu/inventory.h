@@ -1,0 +1,57 @@
+/* What the machine's GPUs are. Read once at start-up, with no CUDA context, and constant after. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "gpu/base/error.h"
+
+enum { GPU_MAX_PROPERTIES = 128 };
+
+enum gpu_property_kind { GPU_PROPERTY_NUMBER, GPU_PROPERTY_FLAG, GPU_PROPERTY_TEXT };
+
+struct gpu_property {
+    const char *name; /* CUDA's own */
+    const char *unit; /* "" if none */
+    enum gpu_property_kind kind;
+    size_t count; /* of numbers: above 1 for an array, and 0 if the device would not say */
+    int64_t numbers[3];
+    const char *text;
+};
+
+struct gpu_device {
+    int id;
+    char name[256];
+    char uuid[48];
+    char luid[24];
+    char pci_bus_id[24];
+    char compute_capability[24];
+    size_t total_memory_bytes;
+    int multiprocessors;
+    int64_t peak_memory_bandwidth_bytes_per_second; /* 0 if unknown */
+    struct gpu_property properties[GPU_MAX_PROPERTIES];
+    size_t property_count;
+    int *peers;
+    size_t peer_count;
+    struct gpu_error fault; /* why it cannot run jobs; empty if it can */
+};
+
+/* An unknown version is an empty string. */
+struct gpu_inventory {
+    char driver_version[32];
+    char cuda_driver_version[24];
+    char cuda_runtime_version[24];
+    struct gpu_device *devices;
+    int count;
+    struct gpu_error reason; /* why `count` is 0 */
+};
+
+void gpu_inventory_init(struct gpu_inventory *inventory);
+void gpu_inventory_fini(struct gpu_inventory *inventory);
+
+/* Finds a device by CUDA ordinal, UUID or PCI bus id. NULL if there is none. */
+const struct gpu_device *gpu_inventory_find(const struct gpu_inventory *inventory, const char *id);
+
+static inline bool gpu_device_is_usable(const struct gpu_device *device)
+{
+    return device->fault.message[0] == '\0';
+}

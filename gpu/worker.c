@@ -1,0 +1,229 @@
+#include "gpu/worker.h"
+
+#include <stdlib.h>
+
+#include "gpu/base/thread.h"
+#include "gpu/base/trace.h"
+
+/* Of each operand. Between launches, the large lane moves on to the next job in turn. */
+#define LAUNCH_BYTES (16 * MIB)
+
+enum { SMALL_LANE, LARGE_LANE, LANES };
+
+struct lane {
+    struct gpu_worker *worker;
+    struct gpu_thread thread;
+    struct gpu_mailbox mailbox;
+    atomic_size_t load;
+    bool urgent;
+
+    /* The lane's thread alone. */
+    struct gpu_stream *stream;
+    struct gpu_letter *waiting;
+    struct gpu_letter **waiting_end;
+};
+
+struct gpu_worker {
+    struct gpu_worker_options options;
+    atomic_bool stopping;
+    _Atomic(const char *) fatal_error;
+    struct lane lanes[LANES];
+    struct gpu_error fatal_errors[LANES]; /* each written once, by its lane */
+};
+
+struct launch {
+    struct gpu_piece pieces[GPU_MAX_PIECES];
+    size_t piece_count;
+    struct gpu_job *jobs[GPU_MAX_PIECES];
+    size_t job_count;
+    size_t bytes;
+};
+
+static void append(struct lane *lane, struct gpu_letter *letters)
+{
+    *lane->waiting_end = letters;
+    while (*lane->waiting_end)
+        lane->waiting_end = &(*lane->waiting_end)->next;
+}
+
+static struct gpu_job *pop(struct lane *lane)
+{
+    struct gpu_letter *letter = lane->waiting;
+    lane->waiting = letter->next;
+    if (!lane->waiting)
+        lane->waiting_end = &lane->waiting;
+    letter->next = NULL;
+    return CONTAINER_OF(letter, struct gpu_job, letter);
+}
+
+static bool has_room(const struct launch *launch)
+{
+    return launch->piece_count < GPU_MAX_PIECES && launch->job_count < GPU_MAX_PIECES &&
+           launch->bytes < LAUNCH_BYTES;
+}
+
+/* Adds as much of the job as fits, cut where either operand crosses into another segment. */
+static enum gpu_status add_pieces(struct lane *lane, struct gpu_job *job, struct launch *launch)
+{
+    const struct gpu_worker_options *options = &lane->worker->options;
+    enum gpu_status status = GPU_OK;
+    if (options->backend->open && !lane->stream)
+        status = options->backend->open(options->device, lane->urgent, &lane->stream, &job->error);
+
+    size_t total_bytes = gpu_job_vector_bytes(job);
+    while (!status && job->launched_bytes < total_bytes && has_room(launch)) {
+        size_t a = job->a_offset + job->launched_bytes;
+        size_t b = job->b_offset + job->launched_bytes;
+        status = gpu_buffer_pin(&job->buffer, a, options->device, &job->error);
+        if (!status)
+            status = gpu_buffer_pin(&job->buffer, b, options->device, &job->error);
+        if (status)
+            break;
+        size_t bytes = size_min(total_bytes - job->launched_bytes,
+                                size_min(gpu_buffer_segment_rest(&job->buffer, a),
+                                         gpu_buffer_segment_rest(&job->buffer, b)));
+        launch->pieces[launch->piece_count++] =
+            (struct gpu_piece){job->buffer.data + a, job->buffer.data + b, bytes, job->dtype};
+        launch->bytes += bytes;
+        job->launched_bytes += bytes;
+    }
+    return status;
+}
+
+static void gather(struct lane *lane, struct launch *launch)
+{
+    int64_t now_ns = clock_now_ns();
+    launch->piece_count = launch->job_count = launch->bytes = 0;
+    while (lane->waiting && has_room(launch)) {
+        struct gpu_job *job = pop(lane);
+        if (job->launched_bytes == 0) {
+            job->started_ns = now_ns;
+            gpu_trace_end(job->trace_range);
+            job->trace_range = gpu_trace_begin("run");
+        }
+        job->status = add_pieces(lane, job, launch);
+        launch->jobs[launch->job_count++] = job;
+    }
+}
+
+static void finish(struct lane *lane, struct gpu_job *job, int64_t now_ns)
+{
+    struct gpu_worker *worker = lane->worker;
+    if (job->status == GPU_CONTEXT_LOST && !atomic_load(&worker->fatal_error)) {
+        struct gpu_error *kept = &worker->fatal_errors[lane - worker->lanes];
+        *kept = job->error;
+        atomic_store(&worker->fatal_error, kept->message);
+    }
+    gpu_trace_end(job->trace_range);
+    job->finished_ns = now_ns;
+    atomic_fetch_sub(&lane->load, 1);
+    job->on_done(job);
+}
+
+static void run_launch(struct lane *lane)
+{
+    struct launch launch;
+    gather(lane, &launch);
+
+    struct gpu_error error;
+    enum gpu_status status = GPU_OK;
+    if (launch.piece_count > 0)
+        status = lane->worker->options.backend->add(lane->stream, launch.pieces, launch.piece_count,
+                                                    &error);
+
+    int64_t now_ns = clock_now_ns();
+    for (size_t index = 0; index < launch.job_count; index++) {
+        struct gpu_job *job = launch.jobs[index];
+        if (status) {
+            job->status = status;
+            job->error = error;
+        }
+        if (job->status || job->launched_bytes == gpu_job_vector_bytes(job))
+            finish(lane, job, now_ns);
+        else
+            append(lane, &job->letter);
+    }
+}
+
+static void *run_lane(void *argument)
+{
+    struct lane *lane = argument;
+    struct gpu_worker *worker = lane->worker;
+    for (;;) {
+        bool stopping = atomic_load(&worker->stopping);
+        append(lane, gpu_mailbox_take(&lane->mailbox));
+        if (lane->waiting)
+            run_launch(lane);
+        else if (stopping)
+            break;
+        else
+            gpu_mailbox_wait(&lane->mailbox, -1, lane->urgent ? worker->options.spin_ns : 0, -1);
+    }
+    if (lane->stream)
+        worker->options.backend->close(lane->stream);
+    return NULL;
+}
+
+struct gpu_worker *gpu_worker_create(const struct gpu_worker_options *options)
+{
+    struct gpu_worker *worker = calloc(1, sizeof *worker);
+    if (!worker)
+        return NULL;
+    worker->options = *options;
+    bool started = true;
+    for (int index = 0; index < LANES; index++) {
+        struct lane *lane = &worker->lanes[index];
+        lane->worker = worker;
+        lane->urgent = index == SMALL_LANE;
+        lane->waiting_end = &lane->waiting;
+        started &= gpu_mailbox_init(&lane->mailbox) &&
+                   gpu_thread_start(&lane->thread, lane->urgent ? "worker-small" : "worker-large",
+                                    run_lane, lane);
+    }
+    if (started)
+        return worker;
+    gpu_worker_destroy(worker);
+    return NULL;
+}
+
+void gpu_worker_destroy(struct gpu_worker *worker)
+{
+    if (!worker)
+        return;
+    atomic_store(&worker->stopping, true);
+    for (struct lane *lane = worker->lanes; lane < worker->lanes + LANES; lane++) {
+        gpu_mailbox_ring(&lane->mailbox);
+        gpu_thread_join(&lane->thread);
+        gpu_mailbox_fini(&lane->mailbox);
+    }
+    free(worker);
+}
+
+enum gpu_status gpu_worker_submit(struct gpu_worker *worker, struct gpu_job *job,
+                                  struct gpu_error *error)
+{
+    bool small = gpu_job_vector_bytes(job) <= GPU_SMALL_VECTOR_BYTES;
+    struct lane *lane = &worker->lanes[small ? SMALL_LANE : LARGE_LANE];
+    if (atomic_fetch_add(&lane->load, 1) >= worker->options.queue_limit) {
+        atomic_fetch_sub(&lane->load, 1);
+        return gpu_fail(error, GPU_QUEUE_FULL, "%zu jobs are waiting already. Try again shortly.",
+                        worker->options.queue_limit);
+    }
+    job->device = worker->options.device;
+    job->launched_bytes = 0;
+    job->submitted_ns = clock_now_ns();
+    job->trace_range = gpu_trace_begin("queue");
+    gpu_mailbox_post(&lane->mailbox, &job->letter);
+    return GPU_OK;
+}
+
+size_t gpu_worker_load(const struct gpu_worker *worker)
+{
+    return atomic_load(&worker->lanes[SMALL_LANE].load) +
+           atomic_load(&worker->lanes[LARGE_LANE].load);
+}
+
+const char *gpu_worker_fatal_error(const struct gpu_worker *worker)
+{
+    return atomic_load(&worker->fatal_error);
+}

@@ -1,0 +1,33 @@
+/* The worker of one device. It has two lanes, each a thread with its own stream and queue, so that
+ * pinning and running a large job never delay a small one. A lane opens the device at its first
+ * job, and takes whatever is waiting into one launch. */
+#pragma once
+
+#include "gpu/job.h"
+
+/* The largest vector that takes the small lane. */
+#define GPU_SMALL_VECTOR_BYTES (64 * KIB)
+
+struct gpu_worker;
+
+struct gpu_worker_options {
+    const struct gpu_backend *backend;
+    int device;
+    size_t queue_limit; /* jobs waiting or running, in each lane */
+    int64_t spin_ns;    /* how long the small lane stays awake after work */
+};
+
+struct gpu_worker *gpu_worker_create(const struct gpu_worker_options *options);
+
+/* Finishes the jobs already submitted. */
+void gpu_worker_destroy(struct gpu_worker *worker);
+
+/* Any thread. On success `on_done` is called exactly once; otherwise never. */
+MUST_CHECK enum gpu_status gpu_worker_submit(struct gpu_worker *worker, struct gpu_job *job,
+                                             struct gpu_error *error);
+
+/* Any thread. Jobs waiting or running. */
+size_t gpu_worker_load(const struct gpu_worker *worker);
+
+/* Any thread. The error that cost the device its context, or NULL. */
+const char *gpu_worker_fatal_error(const struct gpu_worker *worker);
