@@ -1,0 +1,32 @@
+/* One request and its reply. The transport fills the first three members, zeroes the rest, and
+ * makes every call on the connection's own thread. */
+#pragma once
+
+#include "api/http/body.h"
+#include "api/http/reply.h"
+#include "api/service.h"
+
+struct api_exchange {
+    struct api_service *service;
+    struct api_request request;
+    /* Called once, on any thread, after each answer that was pending. */
+    void (*wake)(struct api_exchange *exchange);
+
+    const struct api_route *route;
+    char id[64]; /* the part of the path that stands for {id} */
+    void *state; /* the route's own */
+    struct api_body body;
+    struct api_problem problem; /* once set, by anyone, it is the answer */
+    struct api_reply reply;
+};
+
+/* Routes the request and checks its head. */
+void api_exchange_begin(struct api_exchange *exchange);
+
+void api_exchange_receive(struct api_exchange *exchange, const char *data, size_t bytes);
+
+/* After the body, or once there is a problem. True when `reply` is ready. Otherwise another thread
+ * owns the exchange until `wake`, and then this is called again. */
+MUST_CHECK bool api_exchange_answer(struct api_exchange *exchange);
+
+void api_exchange_fini(struct api_exchange *exchange);

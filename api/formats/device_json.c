@@ -1,0 +1,71 @@
+#include "api/formats/device_json.h"
+
+#include "api/formats/document.h"
+
+static json_t *text_or_null(const char *text)
+{
+    return text[0] ? api_document_string(text) : json_null();
+}
+
+static json_t *number_or_null(json_int_t number)
+{
+    return number ? json_integer(number) : json_null();
+}
+
+static json_t *summary(const struct gpu_device *device)
+{
+    return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o*}", "id", device->id, "uuid",
+                     text_or_null(device->uuid), "name", text_or_null(device->name), "pci_bus_id",
+                     text_or_null(device->pci_bus_id), "compute_capability",
+                     text_or_null(device->compute_capability), "total_memory_bytes",
+                     number_or_null((json_int_t)device->total_memory_bytes), "multiprocessors",
+                     number_or_null(device->multiprocessors), "error",
+                     gpu_device_is_usable(device) ? NULL : text_or_null(device->fault.message));
+}
+
+static json_t *property_value(const struct gpu_property *property)
+{
+    if (property->count == 0)
+        return json_null();
+    if (property->kind == GPU_PROPERTY_TEXT)
+        return api_document_string(property->text);
+    if (property->kind == GPU_PROPERTY_FLAG)
+        return json_boolean(property->numbers[0]);
+    if (property->count == 1)
+        return json_integer(property->numbers[0]);
+    json_t *array = json_array();
+    for (size_t index = 0; index < property->count; index++)
+        json_array_append_new(array, json_integer(property->numbers[index]));
+    return array;
+}
+
+char *api_device_json(const struct gpu_device *device)
+{
+    json_t *peers = json_array();
+    for (size_t index = 0; index < device->peer_count; index++)
+        json_array_append_new(peers, json_integer(device->peers[index]));
+    json_t *properties = json_object();
+    for (size_t index = 0; index < device->property_count; index++)
+        json_object_set_new(properties, device->properties[index].name,
+                            property_value(&device->properties[index]));
+
+    json_t *document = summary(device);
+    json_object_set_new(document, "peak_memory_bandwidth_bytes_per_second",
+                        number_or_null(device->peak_memory_bandwidth_bytes_per_second));
+    json_object_set_new(document, "peers", peers);
+    json_object_set_new(document, "properties", properties);
+    return api_document_print(document);
+}
+
+char *api_device_list_json(const struct gpu_inventory *inventory, const char *backend)
+{
+    json_t *devices = json_array();
+    for (int id = 0; id < inventory->count; id++)
+        json_array_append_new(devices, summary(&inventory->devices[id]));
+    return api_document_print(json_pack(
+        "{s:s, s:i, s:o*, s:o, s:o, s:o, s:o}", "backend", backend, "count", inventory->count,
+        "reason", inventory->count ? NULL : api_document_string(inventory->reason.message),
+        "driver_version", text_or_null(inventory->driver_version), "cuda_driver_version",
+        text_or_null(inventory->cuda_driver_version), "cuda_runtime_version",
+        text_or_null(inventory->cuda_runtime_version), "devices", devices));
+}

@@ -1,0 +1,136 @@
+#include "api/formats/json/elements.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "api/formats/json/number.h"
+
+enum { MAX_ESCAPED_BYTES = 512, MAX_SHOWN_BYTES = 40 };
+
+enum fault {
+    FAULT_NONE = API_NUMBER_OK,
+    FAULT_SYNTAX = API_NUMBER_MALFORMED,
+    FAULT_OUT_OF_RANGE = API_NUMBER_OUT_OF_RANGE,
+    FAULT_NOT_WHOLE = API_NUMBER_NOT_WHOLE,
+    FAULT_TEXT,
+    FAULT_NESTED,
+    FAULT_NULL,
+    FAULT_BOOLEAN,
+};
+
+static enum fault read_unescaped(const char *text, const char *end, enum gpu_dtype dtype,
+                                 void *element)
+{
+    text = api_json_skip_spaces(text);
+    enum api_number_status status = api_number_read(&text, true, dtype, element);
+    if (status == API_NUMBER_MALFORMED || api_json_skip_spaces(text) != end)
+        return FAULT_TEXT;
+    return (enum fault)status;
+}
+
+/* Some writers escape the plus sign of an exponent. */
+static enum fault read_escaped(const char *quoted, size_t bytes, enum gpu_dtype dtype,
+                               void *element)
+{
+    if (bytes > MAX_ESCAPED_BYTES)
+        return FAULT_TEXT;
+    json_t *string = json_loadb(quoted, bytes, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    if (!string)
+        return FAULT_SYNTAX;
+    char text[MAX_ESCAPED_BYTES + sizeof(uint64_t)] = "";
+    size_t length = json_string_length(string);
+    memcpy(text, json_string_value(string), length);
+    json_decref(string);
+    return read_unescaped(text, text + length, dtype, element);
+}
+
+static bool take_word(const char **cursor, const char *word)
+{
+    bool found = strncmp(*cursor, word, strlen(word)) == 0;
+    *cursor += found ? strlen(word) : 0;
+    return found;
+}
+
+/* Anything but a bare number. */
+static enum fault read_other(const char **cursor, const char *end, enum gpu_dtype dtype,
+                             void *element)
+{
+    const char *value = *cursor;
+    if (take_word(cursor, "null"))
+        return FAULT_NULL;
+    if (take_word(cursor, "true") || take_word(cursor, "false"))
+        return FAULT_BOOLEAN;
+    if (*value != '"' && *value != '[' && *value != '{')
+        return FAULT_SYNTAX;
+    *cursor = api_json_skip_value(value, end);
+    if (*value != '"')
+        return FAULT_NESTED;
+    size_t bytes = (size_t)(*cursor - value);
+    return memchr(value, '\\', bytes) ? read_escaped(value, bytes, dtype, element)
+                                      : read_unescaped(value + 1, *cursor - 1, dtype, element);
+}
+
+static inline enum fault read_element(const char **cursor, const char *end, enum gpu_dtype dtype,
+                                      void *element)
+{
+    enum api_number_status status = api_number_read(cursor, false, dtype, element);
+    return status == API_NUMBER_MALFORMED ? read_other(cursor, end, dtype, element)
+                                          : (enum fault)status;
+}
+
+static void note_syntax_fault(struct api_json_piece *piece, const char *where, const char *expected)
+{
+    piece->syntax_fault = where;
+    piece->expected = expected;
+}
+
+void api_json_piece_read(struct api_json_piece *piece, enum gpu_dtype dtype)
+{
+    uint64_t discarded;
+    size_t stride = piece->span->vector ? gpu_dtype_bytes(dtype) : 0;
+    char *element = stride ? piece->span->vector + piece->first_index * stride : (char *)&discarded;
+    const char *end = piece->end;
+    const char *next = piece->begin;
+    for (size_t index = piece->first_index;; index++, next++, element += stride) {
+        const char *value = next = api_json_skip_spaces(next);
+        enum fault fault = read_element(&next, end, dtype, element);
+        if (fault == FAULT_SYNTAX) {
+            note_syntax_fault(piece, value, "a number");
+            return;
+        }
+        /* Reading goes on, because broken syntax further on is the greater fault. */
+        if (fault && !piece->value_fault) {
+            piece->value_fault = value;
+            piece->value_fault_index = index;
+        }
+        next = api_json_skip_spaces(next);
+        if (next == end || *next != ',')
+            break;
+    }
+    if (next != end || (piece->is_last && *end != ']'))
+        note_syntax_fault(piece, next, "',' or ']'");
+}
+
+enum api_status api_json_piece_explain(const struct api_json_piece *piece, const char *name,
+                                       enum gpu_dtype dtype, struct api_problem *problem)
+{
+    static const char *const EXPLANATIONS[] = {
+        [FAULT_OUT_OF_RANGE] = "which is out of range. Use a wider dtype, or scale the values",
+        [FAULT_NOT_WHOLE] = "which is not a whole number. Round it, or use a float dtype",
+        [FAULT_TEXT] = "which is not a number. Write it as in 1234.5, with no separators or units",
+        [FAULT_NESTED] = "but a vector is flat. Flatten it, or send .npy files to keep a shape",
+        [FAULT_NULL] = "which is not a number. JavaScript writes NaN and Infinity so: send them as "
+                       "\"NaN\" and \"Infinity\"",
+        [FAULT_BOOLEAN] = "which is not a number. Send 0 or 1",
+    };
+    uint64_t discarded;
+    const char *end = piece->value_fault;
+    enum fault fault = read_element(&end, piece->end, dtype, &discarded);
+    size_t bytes = (size_t)(end - piece->value_fault);
+    char field[sizeof problem->field];
+    snprintf(field, sizeof field, "%s[%zu]", name, piece->value_fault_index);
+    return api_fail(problem, API_INVALID_ELEMENT, field, "%s of this %s job is %.*s%s, %s.", field,
+                    gpu_dtype_name(dtype), (int)size_min(bytes, MAX_SHOWN_BYTES),
+                    piece->value_fault, bytes > MAX_SHOWN_BYTES ? "..." : "", EXPLANATIONS[fault]);
+}

@@ -1,0 +1,156 @@
+#include "api/formats/json/outline.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_BYTES = 128 };
+
+static bool opens(char byte)
+{
+    return byte == '[' || byte == '{';
+}
+
+static bool closes(char byte)
+{
+    return byte == ']' || byte == '}';
+}
+
+static const char *skip_string(const char *text, const char *end)
+{
+    for (text++; text < end; text += *text == '\\' ? 2 : 1) {
+        if (*text == '"')
+            return text + 1;
+    }
+    return end;
+}
+
+const char *api_json_skip_value(const char *value, const char *end)
+{
+    size_t depth = 0;
+    do {
+        depth += opens(*value);
+        depth -= closes(*value);
+        value = *value == '"' ? skip_string(value, end) : value + 1;
+    } while (depth > 0 && value < end);
+    return value;
+}
+
+/* Counts a block's commas, or gives -1 if it may hold a quote or a bracket. It has no branches, so
+ * that the compiler vectorises it. */
+static int count_plain_commas(const char *block)
+{
+    unsigned char commas = 0;
+    unsigned char special = 0;
+    for (size_t index = 0; index < BLOCK_BYTES; index++) {
+        unsigned char byte = (unsigned char)block[index];
+        commas += byte == ',';
+        special |= (byte == '"') | ((byte | 0x20) >= '{');
+    }
+    return special ? -1 : commas;
+}
+
+/* Passes at least `min_bytes` and on to the next comma between elements, unless the array closes
+ * first. Adds the commas passed to `*commas`. */
+static const char *find_piece_end(const char *text, const char *end, size_t min_bytes,
+                                  size_t *commas)
+{
+    const char *cut = text + size_min(min_bytes, (size_t)(end - text));
+    while (text < end) {
+        int plain = cut - text >= BLOCK_BYTES ? count_plain_commas(text) : -1;
+        if (plain >= 0) {
+            *commas += (size_t)plain;
+            text += BLOCK_BYTES;
+            continue;
+        }
+        const char *block_end = text + size_min(BLOCK_BYTES, (size_t)(end - text));
+        while (text < block_end) {
+            if (closes(*text) || (text >= cut && *text == ','))
+                return text;
+            *commas += *text == ',';
+            text = opens(*text) || *text == '"' ? api_json_skip_value(text, end) : text + 1;
+        }
+    }
+    return end;
+}
+
+/* Returns the text after the array. */
+static const char *cut_array(struct api_json_outline *outline, struct api_json_span *span,
+                             size_t piece_bytes)
+{
+    const char *end = api_json_skip_spaces(span->open + 1);
+    if (*end == ']')
+        return end + 1;
+    end = span->open;
+    do {
+        struct api_json_piece *piece = &outline->pieces[outline->piece_count++];
+        *piece =
+            (struct api_json_piece){.begin = end + 1, .span = span, .first_index = span->length++};
+        end = find_piece_end(piece->begin, outline->text_end, piece_bytes, &span->length);
+        piece->end = end;
+        piece->is_last = *end != ',';
+    } while (*end == ',');
+    return end < outline->text_end ? end + 1 : end;
+}
+
+/* `stride` is 1 for text that is copied, and 0 for text that stands in for the byte at `origin`. */
+static void emit(struct api_json_outline *outline, const char *bytes, size_t count,
+                 const char *origin, size_t stride)
+{
+    if (count > API_MAX_SKELETON_BYTES - outline->skeleton_bytes) {
+        outline->is_cut_short = true;
+        return;
+    }
+    for (size_t index = 0; index < count; index++) {
+        outline->skeleton[outline->skeleton_bytes] = bytes[index];
+        outline->origins[outline->skeleton_bytes++] = origin + index * stride;
+    }
+}
+
+static const char *lift(struct api_json_outline *outline, const char *open, size_t piece_bytes)
+{
+    if (outline->span_count == API_MAX_SPANS) {
+        outline->is_cut_short = true;
+        return open;
+    }
+    char placeholder[24];
+    int length = snprintf(placeholder, sizeof placeholder, "[%zu]", outline->span_count);
+    emit(outline, placeholder, (size_t)length, open, 0);
+    struct api_json_span *span = &outline->spans[outline->span_count++];
+    *span = (struct api_json_span){.open = open};
+    return *open == '[' ? cut_array(outline, span, piece_bytes)
+                        : api_json_skip_value(open, outline->text_end);
+}
+
+bool api_json_outline_init(struct api_json_outline *outline, const char *text, size_t bytes,
+                           size_t piece_bytes)
+{
+    const char *end = text + bytes;
+    outline->text = text;
+    outline->text_end = end;
+    outline->span_count = outline->piece_count = outline->skeleton_bytes = 0;
+    outline->is_cut_short = false;
+    outline->pieces = malloc((bytes / piece_bytes + API_MAX_SPANS) * sizeof *outline->pieces);
+    if (!outline->pieces)
+        return false;
+
+    const char *root = api_json_skip_spaces(text);
+    for (const char *next = root; next < end && !outline->is_cut_short;) {
+        const char *token = next;
+        next = api_json_skip_spaces(token);
+        if (next > token) {
+            emit(outline, " ", 1, token, 0);
+        } else if (*token == '[' || (*token == '{' && token != root)) {
+            next = lift(outline, token, piece_bytes);
+        } else {
+            next = *token == '"' ? skip_string(token, end) : token + 1;
+            emit(outline, token, (size_t)(next - token), token, 1);
+        }
+    }
+    return true;
+}
+
+void api_json_outline_fini(struct api_json_outline *outline)
+{
+    free(outline->pieces);
+}

@@ -1,0 +1,59 @@
+/* Lifts the arrays and objects out of a job's JSON. What is left, the skeleton, is small enough
+ * for jansson, and each array is cut into pieces that threads can convert apart. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "gpu/base/common.h"
+
+enum { API_MAX_SPANS = 32, API_MAX_SKELETON_BYTES = 2048 };
+
+/* A lifted value. The skeleton has `[index]` in its place. */
+struct api_json_span {
+    const char *open;
+    size_t length; /* in elements */
+    char *vector;  /* where they are to go; NULL to check them only */
+};
+
+/* Whole elements of an array. `end` is a comma, or where the array should close. */
+struct api_json_piece {
+    const char *begin;
+    const char *end;
+    const struct api_json_span *span;
+    size_t first_index;
+    bool is_last;
+
+    /* What reading the piece found; NULL for nothing. */
+    const char *syntax_fault;
+    const char *expected;
+    const char *value_fault;
+    size_t value_fault_index;
+};
+
+struct api_json_outline {
+    const char *text;
+    const char *text_end;
+    struct api_json_span spans[API_MAX_SPANS];
+    size_t span_count;
+    struct api_json_piece *pieces; /* in the text's order */
+    size_t piece_count;
+    bool is_cut_short; /* the skeleton or the spans ran out of room */
+    size_t skeleton_bytes;
+    char skeleton[API_MAX_SKELETON_BYTES];
+    const char *origins[API_MAX_SKELETON_BYTES]; /* of each byte of the skeleton */
+};
+
+/* `text` is followed by a NUL and a pool buffer's slack. False when out of memory. */
+MUST_CHECK bool api_json_outline_init(struct api_json_outline *outline, const char *text,
+                                      size_t bytes, size_t piece_bytes);
+void api_json_outline_fini(struct api_json_outline *outline);
+
+/* Returns the end of the string, array or object at `value`, or `end` if it is never closed. */
+const char *api_json_skip_value(const char *value, const char *end);
+
+static inline const char *api_json_skip_spaces(const char *text)
+{
+    while (*text <= ' ' && (*text == ' ' || *text == '\n' || *text == '\r' || *text == '\t'))
+        text++;
+    return text;
+}

@@ -1,0 +1,45 @@
+/* The two vectors of a job, as every wire format reads them. */
+#pragma once
+
+#include "api/crew.h"
+#include "api/memory.h"
+#include "gpu/job.h"
+
+enum { API_MAX_DIMENSIONS = 64 }; /* NumPy's own limit */
+
+struct api_shape {
+    size_t rank;
+    size_t sizes[API_MAX_DIMENSIONS];
+    bool fortran_order; /* only where the order makes a difference */
+};
+
+struct api_operands {
+    struct gpu_job job;
+    bool has_dtype;
+    char device[64]; /* as the body names it; empty if it does not */
+    struct api_shape shape;
+    bool a_is_big_endian;
+    bool b_is_big_endian;
+};
+
+/* What a conversion may draw on. With no crew it stays on the calling thread. */
+struct api_codec {
+    const struct api_memory *memory;
+    struct api_crew *crew;
+};
+
+/* Each place that states a dtype goes through these, so that two that disagree are caught. */
+MUST_CHECK enum api_status api_operands_set_dtype(struct api_operands *operands,
+                                                  enum gpu_dtype dtype,
+                                                  struct api_problem *problem);
+MUST_CHECK enum api_status api_operands_name_dtype(struct api_operands *operands, const char *name,
+                                                   struct api_problem *problem);
+
+/* For a format with no shape of its own. */
+void api_operands_set_length(struct api_operands *operands, size_t length);
+
+/* Whether both vectors are aligned and little-endian, as a worker needs them. */
+bool api_operands_are_arranged(const struct api_operands *operands);
+
+/* Makes them so, in place. */
+void api_operands_arrange(struct api_operands *operands);

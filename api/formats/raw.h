@@ -1,0 +1,9 @@
+/* The raw format: all of `a`, then all of `b`, little-endian. */
+#pragma once
+
+#include "api/formats/operands.h"
+
+/* Finds the vectors in `body`, in constant time. */
+MUST_CHECK enum api_status api_raw_locate(const char *body, size_t bytes,
+                                          struct api_operands *operands,
+                                          struct api_problem *problem);

@@ -1,0 +1,73 @@
+#include "api/http/body.h"
+
+#include <string.h>
+
+/* A chunked body starts in this much, and moves once, to where it can grow in place. */
+#define FIRST_CHUNKS_BYTES (64 * KIB)
+
+static size_t limit_bytes(const struct api_memory *memory)
+{
+    return size_min(memory->max_body_bytes, memory->max_memory_bytes);
+}
+
+static enum api_status check_size(const struct api_memory *memory, size_t bytes,
+                                  struct api_problem *problem)
+{
+    if (bytes <= limit_bytes(memory))
+        return API_OK;
+    const char *setting = limit_bytes(memory) == memory->max_body_bytes ? "max-body" : "max-memory";
+    return api_fail(problem, API_BODY_TOO_LARGE, NULL,
+                    "The body is over the %zu bytes that %s allows. Send the vectors in parts, or "
+                    "start gpuserve with a larger --%s.",
+                    limit_bytes(memory), setting, setting);
+}
+
+enum api_status api_body_init(struct api_body *body, const struct api_memory *memory,
+                              const struct api_request *request, struct api_problem *problem)
+{
+    size_t bytes = request->chunked ? size_min(FIRST_CHUNKS_BYTES, limit_bytes(memory))
+                                    : request->content_length;
+    body->memory = memory;
+    enum api_status status = check_size(memory, bytes, problem);
+    return status ? status : api_memory_take(memory, bytes, 0, &body->buffer, problem);
+}
+
+static enum api_status grow(struct api_body *body, size_t bytes, struct api_problem *problem)
+{
+    struct gpu_error error;
+    if (body->buffer.bytes > FIRST_CHUNKS_BYTES)
+        return api_check_gpu(gpu_buffer_grow(&body->buffer, bytes, &error), &error, problem);
+
+    struct gpu_buffer roomy;
+    enum gpu_status status =
+        gpu_buffer_take(body->memory->pool, bytes, limit_bytes(body->memory), &roomy, &error);
+    if (!status) {
+        memcpy(roomy.data, body->buffer.data, body->bytes);
+        gpu_buffer_release(&body->buffer);
+        body->buffer = roomy;
+    }
+    return api_check_gpu(status, &error, problem);
+}
+
+enum api_status api_body_append(struct api_body *body, const char *data, size_t bytes,
+                                struct api_problem *problem)
+{
+    if (!body->buffer.data)
+        return API_OK;
+    size_t total_bytes = body->bytes + bytes;
+    if (total_bytes > body->buffer.bytes) {
+        enum api_status status = check_size(body->memory, total_bytes, problem);
+        if (!status)
+            status = grow(body, total_bytes, problem);
+        if (status)
+            return status;
+    }
+    memcpy(body->buffer.data + body->bytes, data, bytes);
+    body->bytes = total_bytes;
+    return API_OK;
+}
+
+void api_body_fini(struct api_body *body)
+{
+    gpu_buffer_release(&body->buffer);
+}

@@ -1,0 +1,88 @@
+#include "api/http/problem.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "api/formats/document.h"
+
+static const struct {
+    unsigned http_status;
+    const char *code;
+    const char *title;
+} PROBLEMS[] = {
+    [API_BAD_REQUEST] = {400, "bad_request", "Bad Request"},
+    [API_INVALID_JSON] = {400, "invalid_json", "Bad Request"},
+    [API_INVALID_NPY] = {400, "invalid_npy", "Bad Request"},
+    [API_ORIGIN_NOT_ALLOWED] = {403, "origin_not_allowed", "Forbidden"},
+    [API_HOST_NOT_ALLOWED] = {403, "host_not_allowed", "Forbidden"},
+    [API_NOT_FOUND] = {404, "not_found", "Not Found"},
+    [API_DEVICE_NOT_FOUND] = {404, "device_not_found", "Not Found"},
+    [API_METHOD_NOT_ALLOWED] = {405, "method_not_allowed", "Method Not Allowed"},
+    [API_NOT_ACCEPTABLE] = {406, "not_acceptable", "Not Acceptable"},
+    [API_BODY_TOO_LARGE] = {413, "body_too_large", "Content Too Large"},
+    [API_JOB_TOO_LARGE] = {413, "job_too_large", "Content Too Large"},
+    [API_UNSUPPORTED_MEDIA_TYPE] = {415, "unsupported_media_type", "Unsupported Media Type"},
+    [API_MISSING_FIELD] = {422, "missing_field", "Unprocessable Content"},
+    [API_UNKNOWN_FIELD] = {422, "unknown_field", "Unprocessable Content"},
+    [API_REPEATED_FIELD] = {422, "repeated_field", "Unprocessable Content"},
+    [API_CONFLICTING_FIELD] = {422, "conflicting_field", "Unprocessable Content"},
+    [API_INVALID_FIELD] = {422, "invalid_field", "Unprocessable Content"},
+    [API_INVALID_ELEMENT] = {422, "invalid_element", "Unprocessable Content"},
+    [API_LENGTH_MISMATCH] = {422, "length_mismatch", "Unprocessable Content"},
+    [API_CUDA_ERROR] = {500, "cuda_error", "Internal Server Error"},
+    [API_OUT_OF_MEMORY] = {503, "out_of_memory", "Service Unavailable"},
+    [API_QUEUE_FULL] = {503, "queue_full", "Service Unavailable"},
+    [API_TOO_MANY_CONNECTIONS] = {503, "too_many_connections", "Service Unavailable"},
+    [API_DEVICE_UNAVAILABLE] = {503, "device_unavailable", "Service Unavailable"},
+    [API_SHUTTING_DOWN] = {503, "shutting_down", "Service Unavailable"},
+};
+
+enum api_status api_fail(struct api_problem *problem, enum api_status status, const char *field,
+                         const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem->detail, sizeof problem->detail, format, arguments);
+    va_end(arguments);
+    snprintf(problem->field, sizeof problem->field, "%s", field ? field : "");
+    problem->status = status;
+    return status;
+}
+
+enum api_status api_check_gpu(enum gpu_status status, const struct gpu_error *error,
+                              struct api_problem *problem)
+{
+    static const enum api_status EQUIVALENTS[] = {
+        [GPU_NO_SUCH_DEVICE] = API_INVALID_FIELD,
+        [GPU_UNAVAILABLE] = API_DEVICE_UNAVAILABLE,
+        [GPU_MEMORY_FULL] = API_OUT_OF_MEMORY,
+        [GPU_QUEUE_FULL] = API_QUEUE_FULL,
+        [GPU_FAILED] = API_CUDA_ERROR,
+        [GPU_CONTEXT_LOST] = API_CUDA_ERROR,
+    };
+    if (status == GPU_OK)
+        return API_OK;
+    return api_fail(problem, EQUIVALENTS[status], status == GPU_NO_SUCH_DEVICE ? "device" : NULL,
+                    "%s%s", error->message,
+                    status == GPU_CONTEXT_LOST ? " Restart gpuserve to recover." : "");
+}
+
+enum api_status api_fail_allocation(struct api_problem *problem)
+{
+    return api_fail(problem, API_OUT_OF_MEMORY, NULL,
+                    "The host is out of memory. Try again shortly.");
+}
+
+unsigned api_problem_http_status(const struct api_problem *problem)
+{
+    return PROBLEMS[problem->status].http_status;
+}
+
+char *api_problem_render(const struct api_problem *problem)
+{
+    return api_document_print(
+        json_pack("{s:i, s:s, s:s, s:o, s:o*}", "status", (int)api_problem_http_status(problem),
+                  "title", PROBLEMS[problem->status].title, "code", PROBLEMS[problem->status].code,
+                  "detail", api_document_string(problem->detail), "field",
+                  problem->field[0] ? api_document_string(problem->field) : NULL));
+}

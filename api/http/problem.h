@@ -1,0 +1,57 @@
+/* Every way a request can fail, and what the client is told. */
+#pragma once
+
+#include "gpu/base/error.h"
+
+enum api_status {
+    API_OK,
+    API_PENDING, /* no failure: the answer is being worked out on another thread */
+    API_BAD_REQUEST,
+    API_INVALID_JSON,
+    API_INVALID_NPY,
+    API_ORIGIN_NOT_ALLOWED,
+    API_HOST_NOT_ALLOWED,
+    API_NOT_FOUND,
+    API_DEVICE_NOT_FOUND,
+    API_METHOD_NOT_ALLOWED,
+    API_NOT_ACCEPTABLE,
+    API_BODY_TOO_LARGE,
+    API_JOB_TOO_LARGE,
+    API_UNSUPPORTED_MEDIA_TYPE,
+    API_MISSING_FIELD,
+    API_UNKNOWN_FIELD,
+    API_REPEATED_FIELD,
+    API_CONFLICTING_FIELD,
+    API_INVALID_FIELD,
+    API_INVALID_ELEMENT,
+    API_LENGTH_MISMATCH,
+    API_CUDA_ERROR,
+    API_OUT_OF_MEMORY,
+    API_QUEUE_FULL,
+    API_TOO_MANY_CONNECTIONS,
+    API_DEVICE_UNAVAILABLE,
+    API_SHUTTING_DOWN,
+};
+
+/* The texts may hold any bytes that a client sent. */
+struct api_problem {
+    enum api_status status;
+    char field[96]; /* empty if no one field is at fault */
+    char detail[512];
+};
+
+/* Fills `problem` and returns `status`. `field` may be NULL. */
+PRINTF_LIKE(4)
+enum api_status api_fail(struct api_problem *problem, enum api_status status, const char *field,
+                         const char *format, ...);
+
+/* Passes on a result from gpu/, success included. */
+MUST_CHECK enum api_status api_check_gpu(enum gpu_status status, const struct gpu_error *error,
+                                         struct api_problem *problem);
+
+enum api_status api_fail_allocation(struct api_problem *problem);
+
+unsigned api_problem_http_status(const struct api_problem *problem);
+
+/* The RFC 9457 document, which the caller frees. NULL when out of memory. */
+char *api_problem_render(const struct api_problem *problem);

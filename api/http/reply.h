@@ -1,0 +1,38 @@
+/* A reply, ready for the transport to send. It starts zeroed. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "api/http/problem.h"
+
+enum { API_MAX_HEADERS = 8 };
+
+struct api_header {
+    const char *name;
+    const char *value;
+};
+
+/* Whatever the headers and parts point to must last until the exchange ends. */
+struct api_reply {
+    unsigned status;
+    struct api_header headers[API_MAX_HEADERS];
+    size_t header_count;
+    const struct iovec *parts;
+    size_t part_count;
+    struct iovec own_parts[2];
+    char *own_text;
+};
+
+void api_reply_add_header(struct api_reply *reply, const char *name, const char *value);
+
+/* Appends to the body, at most twice. */
+void api_reply_add_part(struct api_reply *reply, const void *data, size_t bytes);
+
+/* Makes `text` the body and takes it over. NULL stands for a failed allocation. */
+MUST_CHECK enum api_status api_reply_take_text(struct api_reply *reply, const char *content_type,
+                                               char *text, struct api_problem *problem);
+
+/* Gives the reply the problem's status and document. */
+void api_reply_set_problem(struct api_reply *reply, const struct api_problem *problem);
+
+void api_reply_fini(struct api_reply *reply);

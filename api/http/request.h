@@ -1,0 +1,24 @@
+/* The head of a request. The transport owns the strings, which last until the exchange ends. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { API_MAX_PARAMETERS = 16 };
+
+struct api_parameter {
+    const char *name;
+    const char *value;
+};
+
+/* A header that was not sent is NULL. */
+struct api_request {
+    const char *method;
+    const char *path;
+    const char *accept;
+    const char *content_type;
+    size_t content_length;
+    bool chunked;
+    size_t parameter_count;
+    struct api_parameter parameters[API_MAX_PARAMETERS];
+};

@@ -1,0 +1,31 @@
+#include "api/resources/health.h"
+
+#include "api/formats/document.h"
+#include "api/http/media.h"
+
+enum api_status api_health_answer(struct api_exchange *exchange)
+{
+    const struct gpu_engine *engine = exchange->service->engine;
+    const char *fatal_error = gpu_engine_fatal_error(engine);
+    if (fatal_error)
+        return api_fail(&exchange->problem, API_DEVICE_UNAVAILABLE, NULL,
+                        "%s Restart gpuserve to recover.", fatal_error);
+    json_t *health =
+        json_pack("{s:s, s:s}", "status", "ok", "backend", engine->options.backend->name);
+    return api_reply_take_text(&exchange->reply, API_TYPE_JSON, api_document_print(health),
+                               &exchange->problem);
+}
+
+enum api_status api_health_check_accepting(struct api_exchange *exchange)
+{
+    if (!atomic_load(&exchange->service->stopping))
+        return API_OK;
+    return api_fail(&exchange->problem, API_SHUTTING_DOWN, NULL,
+                    "gpuserve is shutting down. Try again, or try another instance.");
+}
+
+enum api_status api_readiness_answer(struct api_exchange *exchange)
+{
+    enum api_status status = api_health_check_accepting(exchange);
+    return status ? status : api_health_answer(exchange);
+}

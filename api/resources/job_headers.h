@@ -1,0 +1,20 @@
+/* The headers that every job's reply carries. */
+#pragma once
+
+#include "api/http/reply.h"
+#include "gpu/engine.h"
+
+/* For Access-Control-Expose-Headers. */
+#define API_JOB_HEADER_NAMES                                                                       \
+    "Vector-Dtype, Vector-Length, Compute-Backend, Compute-Device, Server-Timing"
+
+/* Holds the values for as long as the reply needs them. */
+struct api_job_headers {
+    char length[24];
+    char device[24];
+    char timing[160];
+};
+
+/* `received_ns` is when the body was complete. Encoding is taken to end now. */
+void api_job_headers_add(struct api_job_headers *headers, const struct gpu_engine *engine,
+                         const struct gpu_job *job, int64_t received_ns, struct api_reply *reply);

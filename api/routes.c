@@ -1,0 +1,87 @@
+#include "api/routes.h"
+
+#include <string.h>
+
+#include "api/formats/document.h"
+#include "api/http/media.h"
+#include "api/resources/devices.h"
+#include "api/resources/health.h"
+#include "api/resources/vecadd.h"
+
+static enum api_status answer_index(struct api_exchange *exchange);
+
+static const struct api_route ROUTES[] = {
+    {"POST", "/vecadd", "Adds two vectors, sent as JSON, raw bytes or .npy", api_vecadd_begin,
+     api_vecadd_answer, api_vecadd_end},
+    {"GET", "/devices", "Lists the GPUs", .answer = api_devices_answer},
+    {"GET", "/devices/{id}", "Gives every property of a GPU, by ordinal, UUID or PCI bus id",
+     .answer = api_devices_answer},
+    {"GET", "/healthz", "Succeeds unless the daemon needs a restart", .answer = api_health_answer},
+    {"GET", "/readyz", "Succeeds if the daemon can take a job", .answer = api_readiness_answer},
+    {"GET", "/", "Lists the routes", .answer = answer_index},
+};
+
+static enum api_status answer_index(struct api_exchange *exchange)
+{
+    json_t *routes = json_array();
+    for (const struct api_route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++)
+        json_array_append_new(routes, json_pack("{s:s, s:s, s:s}", "method", route->method, "path",
+                                                route->path, "summary", route->summary));
+    json_t *index = json_pack("{s:s, s:s, s:o}", "name", "gpuserve", "version", GPUSERVE_VERSION,
+                              "routes", routes);
+    return api_reply_take_text(&exchange->reply, API_TYPE_JSON, api_document_print(index),
+                               &exchange->problem);
+}
+
+static enum api_status answer_options(struct api_exchange *exchange)
+{
+    exchange->reply.status = 204;
+    return API_OK;
+}
+
+static bool matches_path(const struct api_route *route, struct api_exchange *exchange)
+{
+    const char *path = exchange->request.path;
+    size_t fixed_length = strcspn(route->path, "{");
+    if (strncmp(path, route->path, fixed_length) != 0)
+        return false;
+    const char *rest = path + fixed_length;
+    size_t id_length = route->path[fixed_length] ? strcspn(rest, "/") : 0;
+    bool ends = rest[id_length] == '\0' || strcmp(rest + id_length, "/") == 0;
+    if (!ends || id_length >= sizeof exchange->id || (route->path[fixed_length] && !id_length))
+        return false;
+    memcpy(exchange->id, rest, id_length);
+    exchange->id[id_length] = '\0';
+    return true;
+}
+
+enum api_status api_routes_find(struct api_exchange *exchange)
+{
+    static const struct api_route OPTIONS = {.answer = answer_options};
+    const struct api_request *request = &exchange->request;
+    const struct api_route *route = ROUTES;
+    while (route < ROUTES + COUNT_OF(ROUTES) && !matches_path(route, exchange))
+        route++;
+
+    /* A preflight succeeds on any path, so that a page gets to read the 404 that follows. */
+    bool is_options = strcmp(request->method, "OPTIONS") == 0;
+    exchange->route = &OPTIONS;
+    if (route == ROUTES + COUNT_OF(ROUTES))
+        return is_options
+                   ? API_OK
+                   : api_fail(&exchange->problem, API_NOT_FOUND, NULL,
+                              "There is no route %.100s. GET / lists the routes.", request->path);
+
+    bool is_get = strcmp(route->method, "GET") == 0;
+    if (strcmp(request->method, route->method) == 0 ||
+        (is_get && strcmp(request->method, "HEAD") == 0)) {
+        exchange->route = route;
+        return API_OK;
+    }
+    api_reply_add_header(&exchange->reply, "Allow",
+                         is_get ? "GET, HEAD, OPTIONS" : "POST, OPTIONS");
+    return is_options
+               ? API_OK
+               : api_fail(&exchange->problem, API_METHOD_NOT_ALLOWED, NULL,
+                          "%s takes %s, not %.20s.", route->path, route->method, request->method);
+}
