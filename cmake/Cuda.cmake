@@ -1,0 +1,25 @@
+# Sets GPUSERVE_HAS_CUDA. The search runs at every configure, so a toolkit installed later is found.
+set(GPUSERVE_HAS_CUDA OFF)
+if(GPUSERVE_CUDA AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  find_program(CMAKE_CUDA_COMPILER nvcc PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
+               PATH_SUFFIXES bin)
+endif()
+
+if(NOT GPUSERVE_CUDA)
+  message(STATUS "GPUSERVE_CUDA is off: building the CPU back end alone")
+elseif(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  message(NOTICE "No CUDA toolkit (nvcc) was found: building the CPU back end alone")
+else()
+  # OFF leaves the list to nvcc, which knows its own architectures better than an older CMake.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES OFF CACHE STRING "OFF for every major architecture")
+  endif()
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+  enable_language(CUDA)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
+    message(NOTICE "CUDA ${CMAKE_CUDA_COMPILER_VERSION} is too old (12 or later is needed): "
+                   "building the CPU back end alone")
+  else()
+    set(GPUSERVE_HAS_CUDA ON)
+  endif()
+endif()

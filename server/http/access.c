@@ -1,0 +1,75 @@
+#include "server/http/access.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#include <strings.h>
+
+struct authority {
+    char name[CONFIG_TEXT_BYTES]; /* with no brackets */
+    const char *port;             /* "" for none */
+};
+
+static bool parse_authority(const char *text, struct authority *authority)
+{
+    bool bracketed = *text == '[';
+    const char *name = text + bracketed;
+    size_t length = strcspn(name, bracketed ? "]" : ":");
+    if (length == 0 || length >= sizeof authority->name || (bracketed && !name[length]))
+        return false;
+    memcpy(authority->name, name, length);
+    authority->name[length] = '\0';
+    const char *rest = name + length + bracketed;
+    authority->port = rest + (*rest == ':');
+    return (!*rest || *rest == ':') && !authority->port[strspn(authority->port, "0123456789")];
+}
+
+static bool is_listed(const struct config_list *list, const char *text)
+{
+    for (size_t index = 0; index < list->count; index++) {
+        if (strcasecmp(list->items[index], text) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_loopback(const char *name)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+    return strcasecmp(name, "localhost") == 0 ||
+           (inet_pton(AF_INET, name, &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET) ||
+           (inet_pton(AF_INET6, name, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
+}
+
+static const char *port_of(const struct authority *authority, const char *origin)
+{
+    if (authority->port[0])
+        return authority->port;
+    return strncasecmp(origin, "https:", strlen("https:")) == 0 ? "443" : "80";
+}
+
+bool server_access_allows_origin(const struct config_settings *settings, const char *origin,
+                                 const char *host)
+{
+    if (is_listed(&settings->cors_origins, "*") || is_listed(&settings->cors_origins, origin))
+        return true;
+    const char *separator = strstr(origin, "://");
+    struct authority page;
+    struct authority target;
+    if (!separator || !parse_authority(separator + strlen("://"), &page))
+        return false;
+    return is_loopback(page.name) ||
+           (host && parse_authority(host, &target) && strcasecmp(page.name, target.name) == 0 &&
+            strcmp(port_of(&page, origin), port_of(&target, origin)) == 0);
+}
+
+bool server_access_allows_host(const struct config_settings *settings, const char *host)
+{
+    struct authority target;
+    struct in6_addr address;
+    if (!parse_authority(host, &target))
+        return false;
+    return !strchr(target.name, '.') || inet_pton(AF_INET, target.name, &address) == 1 ||
+           inet_pton(AF_INET6, target.name, &address) == 1 ||
+           is_listed(&settings->allowed_hosts, target.name);
+}

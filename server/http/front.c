@@ -1,0 +1,122 @@
+#include "server/http/front.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SMALL_BUFFER_BYTES (32 * KIB)
+#define BULK_BUFFER_BYTES (256 * KIB)
+#define BULK_BODY_BYTES (128 * KIB)
+
+enum { ACCEPTS_PER_TURN = 1024 };
+
+struct server_front {
+    const struct server_context *context;
+    size_t loop_count;
+    struct server_loop *loops[]; /* `threads` for small requests, then as many for bulk */
+};
+
+static bool opens_with_upload(int fd)
+{
+    static const char LENGTH_HEADER[] = "\ncontent-length:";
+    char head[4096];
+    ssize_t bytes = recv(fd, head, sizeof head - 1, MSG_PEEK);
+    head[bytes > 0 ? bytes : 0] = '\0';
+    const char *length = strcasestr(head, LENGTH_HEADER);
+    return length ? strtoull(length + strlen(LENGTH_HEADER), NULL, 10) > BULK_BODY_BYTES
+                  : strcasestr(head, "\ntransfer-encoding:") != NULL;
+}
+
+static struct server_loop *least_busy(struct server_loop *const *loops, size_t count)
+{
+    struct server_loop *best = loops[0];
+    for (size_t index = 1; index < count; index++) {
+        if (server_loop_connections(loops[index]) < server_loop_connections(best))
+            best = loops[index];
+    }
+    return best;
+}
+
+static bool is_full(const struct server_front *front)
+{
+    size_t connections = 0;
+    for (size_t index = 0; index < front->loop_count; index++)
+        connections += server_loop_connections(front->loops[index]);
+    return connections >= front->context->settings->max_connections;
+}
+
+/* libmicrohttpd would leave a client over its own limit waiting, with no reply. */
+static void turn_away(const struct server_front *front, int fd)
+{
+    struct api_problem problem;
+    api_fail(&problem, API_TOO_MANY_CONNECTIONS, NULL,
+             "All %zu connections that max-connections allows are open. Try again shortly.",
+             front->context->settings->max_connections);
+    char *document = api_problem_render(&problem);
+    if (document)
+        dprintf(fd,
+                "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nRetry-After: 1\r\n"
+                "Content-Type: application/problem+json\r\nContent-Length: %zu\r\n\r\n%s",
+                strlen(document), document);
+    free(document);
+    shutdown(fd, SHUT_WR);
+    server_linger_adopt(front->context->linger, fd);
+}
+
+bool server_front_accept(struct server_front *front, int listen_fd)
+{
+    size_t threads = front->context->settings->threads;
+    for (int turn = 0; turn < ACCEPTS_PER_TURN; turn++) {
+        struct sockaddr_storage peer;
+        socklen_t peer_bytes = sizeof peer;
+        int fd =
+            accept4(listen_fd, (struct sockaddr *)&peer, &peer_bytes, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (fd < 0)
+            return errno == EAGAIN || errno == ECONNABORTED;
+        if (is_full(front))
+            turn_away(front, fd);
+        else
+            server_loop_adopt(
+                least_busy(front->loops + (opens_with_upload(fd) ? threads : 0), threads), fd,
+                &peer, peer_bytes);
+    }
+    return true;
+}
+
+struct server_front *server_front_create(const struct server_context *context, int64_t spin_ns)
+{
+    const struct server_loop_options small = {context, "http", SMALL_BUFFER_BYTES, spin_ns};
+    const struct server_loop_options bulk = {context, "http-bulk", BULK_BUFFER_BYTES, 0};
+    size_t threads = context->settings->threads;
+    struct server_front *front =
+        calloc(1, sizeof *front + 2 * threads * sizeof(struct server_loop *));
+    if (!front)
+        return NULL;
+    front->context = context;
+    while (front->loop_count < 2 * threads) {
+        struct server_loop *loop = server_loop_create(front->loop_count < threads ? &small : &bulk);
+        if (!loop) {
+            server_front_drain(front);
+            server_front_destroy(front);
+            return NULL;
+        }
+        front->loops[front->loop_count++] = loop;
+    }
+    return front;
+}
+
+void server_front_drain(struct server_front *front)
+{
+    for (size_t index = 0; index < front->loop_count; index++)
+        server_loop_stop(front->loops[index]);
+    for (size_t index = 0; index < front->loop_count; index++)
+        server_loop_join(front->loops[index]);
+}
+
+void server_front_destroy(struct server_front *front)
+{
+    for (size_t index = 0; front && index < front->loop_count; index++)
+        server_loop_destroy(front->loops[index]);
+    free(front);
+}

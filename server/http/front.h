@@ -1,0 +1,21 @@
+/* The HTTP loops, and the dealing of connections among them.
+ *
+ * libmicrohttpd gives a connection one buffer and zeroes it after every request, so small requests
+ * want it small and uploads want it large. There is a set of loops for each, and a connection's
+ * first request decides which it joins. That also keeps long copies away from small jobs. */
+#pragma once
+
+#include "server/http/loop.h"
+
+struct server_front;
+
+struct server_front *server_front_create(const struct server_context *context, int64_t spin_ns);
+
+/* Accepts the waiting connections. False if it must pause, for lack of descriptors or memory. */
+MUST_CHECK bool server_front_accept(struct server_front *front, int listen_fd);
+
+/* Returns once the requests in flight have ended. See server_loop_stop. */
+void server_front_drain(struct server_front *front);
+
+/* After a drain. See server_loop_destroy. */
+void server_front_destroy(struct server_front *front);

@@ -1,0 +1,142 @@
+#include "server/http/head.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "server/http/access.h"
+
+enum header {
+    HOST,
+    ORIGIN,
+    CONTENT_LENGTH,
+    TRANSFER_ENCODING,
+    CONTENT_TYPE,
+    CONTENT_ENCODING,
+    LAST_SINGLE_HEADER = CONTENT_ENCODING,
+    ACCEPT,
+    EXPECT,
+    REQUESTED_HEADERS,
+    HEADERS,
+};
+
+static const char *const NAMES[HEADERS] = {
+    [HOST] = "Host",
+    [ORIGIN] = "Origin",
+    [CONTENT_LENGTH] = "Content-Length",
+    [TRANSFER_ENCODING] = "Transfer-Encoding",
+    [CONTENT_TYPE] = "Content-Type",
+    [CONTENT_ENCODING] = "Content-Encoding",
+    [ACCEPT] = "Accept",
+    [EXPECT] = "Expect",
+    [REQUESTED_HEADERS] = "Access-Control-Request-Headers",
+};
+
+struct headers {
+    const char *values[HEADERS];
+    const char *conflicting; /* the name of one that came twice, with different values */
+};
+
+static enum MHD_Result on_header(void *context, enum MHD_ValueKind kind, const char *name,
+                                 const char *value)
+{
+    (void)kind;
+    struct headers *headers = context;
+    enum header header = 0;
+    while (header < HEADERS && strcasecmp(name, NAMES[header]) != 0)
+        header++;
+    if (header == HEADERS || !value)
+        return MHD_YES;
+    if (!headers->values[header])
+        headers->values[header] = value;
+    else if (header <= LAST_SINGLE_HEADER && strcmp(headers->values[header], value) != 0)
+        headers->conflicting = NAMES[header];
+    return MHD_YES;
+}
+
+static enum MHD_Result on_parameter(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value)
+{
+    (void)kind;
+    struct api_request *request = context;
+    if (name[0] && request->parameter_count < API_MAX_PARAMETERS)
+        request->parameters[request->parameter_count++] =
+            (struct api_parameter){name, value ? value : ""};
+    return MHD_YES;
+}
+
+static enum api_status read_framing(const struct headers *headers, struct api_request *request,
+                                    struct api_problem *problem)
+{
+    const char *length = headers->values[CONTENT_LENGTH];
+    const char *coding = headers->values[TRANSFER_ENCODING];
+    if (headers->conflicting)
+        return api_fail(problem, API_BAD_REQUEST, NULL,
+                        "The request has two different %s headers. Send one.",
+                        headers->conflicting);
+    if (coding && (length || strcasecmp(coding, "chunked") != 0))
+        return api_fail(problem, API_BAD_REQUEST, NULL,
+                        "Send either Content-Length or Transfer-Encoding: chunked.");
+    request->chunked = coding != NULL;
+    request->content_length = length ? strtoull(length, NULL, 10) : 0;
+    return API_OK;
+}
+
+static enum api_status check_access(const char *host, const char *version,
+                                    const struct config_settings *settings,
+                                    const struct server_head *head, struct api_problem *problem)
+{
+    if (!host && strcmp(version, MHD_HTTP_VERSION_1_0) != 0)
+        return api_fail(problem, API_BAD_REQUEST, NULL, "HTTP/1.1 needs a Host header. Send one.");
+    if (host && !server_access_allows_host(settings, host))
+        return api_fail(problem, API_HOST_NOT_ALLOWED, NULL,
+                        "The host \"%.200s\" is not allowed. Use an IP address or localhost, or "
+                        "start gpuserve with this name in --allow-host.",
+                        host);
+    if (head->origin && !head->is_origin_allowed)
+        return api_fail(problem, API_ORIGIN_NOT_ALLOWED, NULL,
+                        "Pages from \"%.200s\" may not call. To allow them, start gpuserve with "
+                        "this origin in --cors-origin.",
+                        head->origin);
+    return API_OK;
+}
+
+enum api_status server_head_read(struct MHD_Connection *connection, const char *version,
+                                 const struct config_settings *settings, struct server_head *head,
+                                 struct api_request *request, struct api_problem *problem)
+{
+    struct headers headers = {0};
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, on_header, &headers);
+    const char *const *values = headers.values;
+    request->accept = values[ACCEPT];
+    request->content_type = values[CONTENT_TYPE];
+    head->origin = values[ORIGIN];
+    head->is_origin_allowed =
+        head->origin && server_access_allows_origin(settings, head->origin, values[HOST]);
+    head->requested_headers = values[REQUESTED_HEADERS];
+    head->expects_continue = values[EXPECT] != NULL;
+    head->is_options = strcmp(request->method, MHD_HTTP_METHOD_OPTIONS) == 0;
+
+    enum api_status status = read_framing(&headers, request, problem);
+    head->is_framing_unclear = status != API_OK;
+    if (!status)
+        status = check_access(values[HOST], version, settings, head, problem);
+    if (status)
+        return status;
+    if (values[CONTENT_ENCODING] && strcasecmp(values[CONTENT_ENCODING], "identity") != 0)
+        return api_fail(problem, API_UNSUPPORTED_MEDIA_TYPE, NULL,
+                        "A body cannot be encoded as \"%.40s\". Send it uncompressed.",
+                        values[CONTENT_ENCODING]);
+    if (MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, on_parameter, request) >
+        API_MAX_PARAMETERS)
+        return api_fail(problem, API_BAD_REQUEST, NULL, "Send at most %d query parameters.",
+                        API_MAX_PARAMETERS);
+    return API_OK;
+}
+
+size_t server_head_unescape(void *unused, struct MHD_Connection *connection, char *text)
+{
+    (void)unused;
+    (void)connection;
+    return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+}

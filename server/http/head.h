@@ -1,0 +1,28 @@
+/* Reads a request's head from libmicrohttpd, and makes the checks that it leaves to us. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "api/http/problem.h"
+#include "api/http/request.h"
+#include "config/settings.h"
+
+/* What the transport keeps of the head. It starts zeroed. */
+struct server_head {
+    const char *origin;
+    const char *requested_headers; /* of a preflight */
+    bool is_origin_allowed;
+    bool is_options;
+    bool expects_continue;
+    bool is_framing_unclear; /* where the body ends cannot be trusted */
+};
+
+/* Fills `head`, and `request` beyond its method and path. */
+MUST_CHECK enum api_status server_head_read(struct MHD_Connection *connection, const char *version,
+                                            const struct config_settings *settings,
+                                            struct server_head *head, struct api_request *request,
+                                            struct api_problem *problem);
+
+/* For MHD_OPTION_UNESCAPE_CALLBACK. Text that holds %00 stays as it is, and so matches nothing,
+ * where decoding would cut it short. */
+size_t server_head_unescape(void *unused, struct MHD_Connection *connection, char *text);

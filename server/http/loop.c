@@ -1,0 +1,158 @@
+#include "server/http/loop.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "gpu/base/thread.h"
+#include "server/http/head.h"
+
+enum { SILENCE_SECONDS = 60, STOPPING_POLL_MS = 100 };
+
+struct server_loop {
+    struct gpu_thread thread;
+    struct gpu_mailbox mailbox;
+    struct MHD_Daemon *daemon;
+    struct server_requests requests;
+    int64_t spin_ns;
+    atomic_size_t connections;     /* open, or on their way in the mailbox */
+    _Atomic int64_t grace_ends_ns; /* 0 until a stop */
+};
+
+struct arrival {
+    struct server_errand errand;
+    struct server_loop *loop;
+    int fd;
+    struct sockaddr_storage peer;
+    socklen_t peer_bytes;
+};
+
+static void admit(struct server_errand *errand)
+{
+    struct arrival *arrival = CONTAINER_OF(errand, struct arrival, errand);
+    /* On failure this closes the socket. */
+    MHD_add_connection(arrival->loop->daemon, arrival->fd, (struct sockaddr *)&arrival->peer,
+                       arrival->peer_bytes);
+    atomic_fetch_sub(&arrival->loop->connections, 1);
+    free(arrival);
+}
+
+void server_loop_adopt(struct server_loop *loop, int fd, const struct sockaddr_storage *peer,
+                       socklen_t peer_bytes)
+{
+    struct arrival *arrival = malloc(sizeof *arrival);
+    if (!arrival) {
+        close(fd);
+        return;
+    }
+    *arrival = (struct arrival){{.run = admit}, loop, fd, *peer, peer_bytes};
+    atomic_fetch_add(&loop->connections, 1);
+    gpu_mailbox_post(&loop->mailbox, &arrival->errand.letter);
+}
+
+static void count_connection(void *closure, struct MHD_Connection *connection, void **slot,
+                             enum MHD_ConnectionNotificationCode code)
+{
+    (void)connection;
+    (void)slot;
+    struct server_loop *loop = closure;
+    if (code == MHD_CONNECTION_NOTIFY_STARTED)
+        atomic_fetch_add(&loop->connections, 1);
+    else
+        atomic_fetch_sub(&loop->connections, 1);
+}
+
+size_t server_loop_connections(const struct server_loop *loop)
+{
+    return atomic_load(&loop->connections);
+}
+
+static void run_errands(struct server_loop *loop)
+{
+    for (struct gpu_letter *letter = gpu_mailbox_take(&loop->mailbox); letter;) {
+        struct server_errand *errand = CONTAINER_OF(letter, struct server_errand, letter);
+        letter = letter->next;
+        errand->run(errand);
+    }
+}
+
+static int next_timeout_ms(struct server_loop *loop, bool stopping)
+{
+    MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
+    size_t longest_ms = stopping ? STOPPING_POLL_MS : INT_MAX;
+    bool has_timeout = MHD_get_timeout(loop->daemon, &timeout_ms) == MHD_YES;
+    return (int)(has_timeout ? size_min(timeout_ms, longest_ms) : longest_ms);
+}
+
+static void *run_loop(void *argument)
+{
+    struct server_loop *loop = argument;
+    const struct server_requests *requests = &loop->requests;
+    int epoll_fd = MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    for (;;) {
+        int64_t grace_ends_ns = atomic_load(&loop->grace_ends_ns);
+        run_errands(loop);
+        MHD_run(loop->daemon);
+        int timeout_ms = next_timeout_ms(loop, grace_ends_ns != 0);
+        /* A suspended request belongs to another thread, so even the grace period waits for it. */
+        if (grace_ends_ns && requests->suspended == 0 &&
+            ((requests->open == 0 && timeout_ms > 0) || clock_now_ns() > grace_ends_ns))
+            return NULL;
+        gpu_mailbox_wait(&loop->mailbox, epoll_fd, requests->suspended ? loop->spin_ns : 0,
+                         timeout_ms);
+    }
+}
+
+static struct MHD_Daemon *start_daemon(struct server_loop *loop, size_t connection_buffer_bytes)
+{
+    // clang-format off
+    return MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+        server_request_handle, &loop->requests,
+        MHD_OPTION_NOTIFY_COMPLETED, server_request_complete, &loop->requests,
+        MHD_OPTION_NOTIFY_CONNECTION, count_connection, loop,
+        MHD_OPTION_UNESCAPE_CALLBACK, server_head_unescape, NULL,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_buffer_bytes,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_SECONDS,
+        MHD_OPTION_END);
+    // clang-format on
+}
+
+struct server_loop *server_loop_create(const struct server_loop_options *options)
+{
+    struct server_loop *loop = calloc(1, sizeof *loop);
+    if (!loop)
+        return NULL;
+    loop->spin_ns = options->spin_ns;
+    loop->requests =
+        (struct server_requests){.context = options->context, .mailbox = &loop->mailbox};
+    if (gpu_mailbox_init(&loop->mailbox))
+        loop->daemon = start_daemon(loop, options->connection_buffer_bytes);
+    if (loop->daemon && gpu_thread_start(&loop->thread, options->name, run_loop, loop))
+        return loop;
+    server_loop_join(loop);
+    server_loop_destroy(loop);
+    return NULL;
+}
+
+void server_loop_stop(struct server_loop *loop)
+{
+    atomic_store(&loop->grace_ends_ns, clock_now_ns() + SERVER_GRACE_SECONDS * NS_PER_SECOND);
+    gpu_mailbox_ring(&loop->mailbox);
+}
+
+void server_loop_join(struct server_loop *loop)
+{
+    gpu_thread_join(&loop->thread);
+    if (loop->daemon)
+        MHD_stop_daemon(loop->daemon);
+}
+
+void server_loop_destroy(struct server_loop *loop)
+{
+    if (!loop)
+        return;
+    gpu_mailbox_fini(&loop->mailbox);
+    free(loop);
+}

@@ -1,0 +1,10 @@
+/* Hands a reply to libmicrohttpd, with no copy of its body. */
+#pragma once
+
+#include "api/http/reply.h"
+#include "server/http/head.h"
+
+/* `reply` must last until the request has completed. */
+enum MHD_Result server_response_queue(struct MHD_Connection *connection,
+                                      const struct api_reply *reply, const struct server_head *head,
+                                      bool then_close);

@@ -1,0 +1,11 @@
+/* One line for each message, on standard error. Any thread, once it is configured. */
+#pragma once
+
+#include "config/settings.h"
+#include "gpu/base/common.h"
+
+void server_log_configure(enum config_log_level level, enum config_log_format format);
+bool server_log_wants(enum config_log_level level);
+
+/* The message may hold any bytes that a client sent. */
+PRINTF_LIKE(2) void server_log(enum config_log_level level, const char *format, ...);

@@ -1,0 +1,94 @@
+#include "server/socket/linger.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "gpu/base/thread.h"
+
+enum { MAX_SOCKETS = 256, POLL_MS = 1000 };
+
+struct server_linger {
+    struct gpu_thread thread;
+    int pipe[2]; /* carries sockets to the thread; closing it ends the thread */
+
+    /* The thread's alone. The first entry is the pipe. */
+    struct pollfd watched[1 + MAX_SOCKETS];
+    int64_t deadlines_ns[1 + MAX_SOCKETS];
+    size_t count;
+    char discarded[256 * KIB];
+};
+
+static bool is_still_sending(struct server_linger *linger, size_t index)
+{
+    if (clock_now_ns() > linger->deadlines_ns[index])
+        return false;
+    if (!linger->watched[index].revents)
+        return true;
+    ssize_t bytes = recv(linger->watched[index].fd, linger->discarded, sizeof linger->discarded, 0);
+    return bytes > 0 || (bytes < 0 && errno == EAGAIN);
+}
+
+/* False once the pipe is closed. */
+static bool take_socket(struct server_linger *linger)
+{
+    int fd = -1;
+    ssize_t bytes = read(linger->pipe[0], &fd, sizeof fd);
+    if (bytes > 0 && linger->count == COUNT_OF(linger->watched)) {
+        close(fd);
+    } else if (bytes > 0) {
+        linger->watched[linger->count] = (struct pollfd){fd, POLLIN, 0};
+        linger->deadlines_ns[linger->count++] = clock_now_ns() + SERVER_LINGER_NS;
+    }
+    return bytes != 0;
+}
+
+static void *run_linger(void *argument)
+{
+    struct server_linger *linger = argument;
+    linger->watched[linger->count++] = (struct pollfd){linger->pipe[0], POLLIN, 0};
+    for (bool running = true; running;) {
+        poll(linger->watched, linger->count, linger->count > 1 ? POLL_MS : -1);
+        running = !linger->watched[0].revents || take_socket(linger);
+        for (size_t index = linger->count - 1; index > 0; index--) {
+            if (running && is_still_sending(linger, index))
+                continue;
+            close(linger->watched[index].fd);
+            linger->watched[index] = linger->watched[--linger->count];
+            linger->deadlines_ns[index] = linger->deadlines_ns[linger->count];
+        }
+    }
+    return NULL;
+}
+
+void server_linger_adopt(struct server_linger *linger, int fd)
+{
+    if (fd >= 0 && write(linger->pipe[1], &fd, sizeof fd) < 0)
+        close(fd);
+}
+
+struct server_linger *server_linger_create(void)
+{
+    struct server_linger *linger = calloc(1, sizeof *linger);
+    if (!linger)
+        return NULL;
+    linger->pipe[0] = linger->pipe[1] = -1;
+    if (pipe2(linger->pipe, O_CLOEXEC | O_NONBLOCK) == 0 &&
+        gpu_thread_start(&linger->thread, "linger", run_linger, linger))
+        return linger;
+    server_linger_destroy(linger);
+    return NULL;
+}
+
+void server_linger_destroy(struct server_linger *linger)
+{
+    if (!linger)
+        return;
+    close(linger->pipe[1]);
+    gpu_thread_join(&linger->thread);
+    close(linger->pipe[0]);
+    free(linger);
+}

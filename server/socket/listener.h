@@ -1,0 +1,17 @@
+/* The listening socket. */
+#pragma once
+
+#include "config/settings.h"
+#include "gpu/base/common.h"
+
+struct server_listener {
+    int fd; /* non-blocking */
+    char url[128];
+};
+
+/* Logs why, if it fails. */
+MUST_CHECK bool server_listener_init(struct server_listener *listener,
+                                     const struct config_settings *settings);
+
+/* It may be called again. */
+void server_listener_fini(struct server_listener *listener);
