@@ -32,6 +32,12 @@ static char *content_of(char *line)
     return line;
 }
 
+static bool has_lone_carriage_return(const char *line)
+{
+    const char *line_break = line + strcspn(line, "\r");
+    return line_break[strspn(line_break, "\r\n")] != '\0';
+}
+
 static char *read_line(char *out, int capacity, void *context)
 {
     struct reader *reader = context;
@@ -43,7 +49,7 @@ static char *read_line(char *out, int capacity, void *context)
     const char *flaw = NULL;
     if (strlen(reader->line) != (size_t)length)
         flaw = "the file is not UTF-8 text";
-    else if (strchr(content_of(reader->line), '\r'))
+    else if (has_lone_carriage_return(reader->line))
         flaw = "lines must end in LF or CRLF, not CR alone";
     else if (snprintf(out, (size_t)capacity, "%s", content_of(reader->line)) >= capacity - 1)
         flaw = "the line is too long; a list may repeat its key on more lines";

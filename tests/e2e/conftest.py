@@ -1,0 +1,59 @@
+import shlex
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Daemon
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpuserve", default=ROOT / "build/gpuserve", help="the binary to test")
+    parser.addoption("--backend", default="cpu", choices=["cpu", "cuda"])
+    parser.addoption("--launcher", default="", help="runs the daemon, as compute-sanitizer does")
+    parser.addoption("--fakes", default=ROOT / "build/tests", help="the folder of built fakes")
+
+
+@pytest.fixture(scope="session")
+def backend(pytestconfig):
+    return pytestconfig.getoption("backend")
+
+
+@pytest.fixture(scope="session")
+def binary(pytestconfig):
+    return str(Path(pytestconfig.getoption("gpuserve")).resolve())
+
+
+@pytest.fixture(scope="session")
+def command(pytestconfig, binary, backend):
+    return [*shlex.split(pytestconfig.getoption("launcher")), binary, "--backend", backend]
+
+
+@pytest.fixture(scope="session")
+def daemon(command):
+    with Daemon([*command, "--threads", "2"]) as shared:
+        yield shared
+
+
+@pytest.fixture
+def start(command):
+    return lambda *flags, **variables: Daemon([*command, *flags], variables)
+
+
+@pytest.fixture(scope="session")
+def built_fake(pytestconfig):
+    def find(name):
+        path = Path(pytestconfig.getoption("fakes"), name).resolve()
+        if not path.exists():
+            pytest.skip(f"{name} is built only with the CUDA toolkit and GPUSERVE_TESTS")
+        return str(path)
+
+    return find
+
+
+@pytest.fixture
+def fake_binary(built_fake):
+    return built_fake("gpuserve_fake_cuda")
+
+
+@pytest.fixture
+def start_fake(fake_binary):
+    return lambda *flags, **variables: Daemon([fake_binary, *flags], variables)

@@ -1,0 +1,142 @@
+"""Runs the real binary and talks to it over HTTP."""
+
+import http.client
+import json
+import os
+import re
+import socket
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).resolve().parents[2]
+PATIENCE_SECONDS = 120
+SMALL_JOB = b'{"a":[1,2],"b":[3,4]}'
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)
+    return result
+
+
+def environment(variables):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("GPUSERVE_")}
+    return inherited | {name: str(value) for name, value in variables.items()}
+
+
+def run(*command, **variables):
+    return subprocess.run(
+        command,
+        env=environment(variables),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+        check=False,
+    )
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @classmethod
+    def of(cls, response):
+        return cls(response.status, response.headers, response.read())
+
+    @classmethod
+    def read(cls, sock):
+        response = http.client.HTTPResponse(sock)
+        response.begin()
+        return cls.of(response)
+
+    def json(self):
+        return json.loads(self.body.decode())
+
+    def assert_problem(self, status, code, field=None, says=""):
+        assert self.status == status, self.body[:500]
+        assert self.headers["Content-Type"] == "application/problem+json"
+        problem = self.json()
+        assert (problem["status"], problem["code"], problem.get("field")) == (status, code, field)
+        assert problem["title"]
+        assert says in problem["detail"]
+
+
+def post_head(length, path="/vecadd", extra=""):
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n{extra}\r\n"
+    return head.encode()
+
+
+class Daemon:
+    """Leaving the `with` block stops it, and fails the test unless it exits 0."""
+
+    def __init__(self, command, variables=None):
+        self.output = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115
+        self.process = subprocess.Popen(
+            command,
+            env=environment({"GPUSERVE_LISTEN": "127.0.0.1:0"} | (variables or {})),
+            stdout=self.output,
+            stderr=self.output,
+        )
+        wait_until(lambda: "Listening on" in self.log or self.process.poll() is not None)
+        found = re.search(r"Listening on (http://\[?(\S+?)\]?:(\d+)) ", self.log)
+        assert found, self.log
+        self.url, self.address = found[1], (found[2], int(found[3]))
+        launched = psutil.Process(self.process.pid)
+        family = [launched, *launched.children(recursive=True)]
+        self.own_process = next(each for each in family if each.name().startswith("gpuserve"))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.own_process.terminate()
+        try:
+            assert self.process.wait(PATIENCE_SECONDS) == 0, self.log[-5000:]
+        finally:
+            self.process.kill()
+            self.output.close()
+
+    @property
+    def log(self):
+        return Path(self.output.name).read_text()
+
+    def connect(self):
+        return http.client.HTTPConnection(*self.address, timeout=PATIENCE_SECONDS)
+
+    def open_socket(self):
+        return socket.create_connection(self.address, PATIENCE_SECONDS)
+
+    def request(self, method, path, body=None, **headers):
+        connection = self.connect()
+        try:
+            named = {name.replace("_", "-"): value for name, value in headers.items()}
+            connection.request(method, path, body, named)
+            return Reply.of(connection.getresponse())
+        finally:
+            connection.close()
+
+    def get(self, path, **headers):
+        return self.request("GET", path, **headers)
+
+    def add(self, body, query="", **headers):
+        body = json.dumps(body) if isinstance(body, dict) else body
+        body = body.encode() if isinstance(body, str) else body
+        return self.request("POST", f"/vecadd{query}", body, **headers)
+
+    def send_bytes(self, request):
+        with self.open_socket() as sock:
+            sock.sendall(request)
+            return Reply.read(sock)
+
+    def assert_still_adds(self):
+        assert self.add(SMALL_JOB).json()["result"] == [4, 6]

@@ -1,0 +1,104 @@
+"""What holds on every route: methods, errors, origins and hosts."""
+
+import pytest
+from harness import SMALL_JOB, post_head
+
+PAGE = "http://localhost:5173"
+
+
+def test_the_index_lists_routes_that_exist(daemon):
+    routes = daemon.get("/").json()["routes"]
+    assert {"/vecadd", "/devices", "/devices/{id}", "/healthz", "/readyz"} <= {
+        r["path"] for r in routes
+    }
+    for route in routes:
+        reply = daemon.request("DELETE", route["path"].replace("{id}", "0"))
+        reply.assert_problem(405, "method_not_allowed", says=route["method"])
+        assert route["method"] in reply.headers["Allow"]
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/readyz"])
+def test_health(daemon, backend, path):
+    assert daemon.get(path).json() == {"status": "ok", "backend": backend}
+
+
+@pytest.mark.parametrize("path", ["/devices", "/healthz"])
+def test_head_and_a_trailing_slash(daemon, path):
+    body = daemon.get(path).body
+    head = daemon.request("HEAD", path)
+    assert (head.status, int(head.headers["Content-Length"])) == (200, len(body))
+    assert daemon.get(path + "/").body == body
+    assert body.startswith(b'{\n  "')
+
+
+@pytest.mark.parametrize(
+    "path", ["/nope", "/devicesx", "/devices/0/x", "/healthz%00x", "/%ff%22%0a"]
+)
+def test_an_unknown_path(daemon, path):
+    daemon.get(path).assert_problem(404, "not_found", says="GET /")
+
+
+@pytest.mark.parametrize(
+    ("request_bytes", "says"),
+    [
+        (post_head(2, extra="Content-Length: 3\r\n") + b"{} ", "Content-Length"),
+        (post_head(2, extra="Transfer-Encoding: chunked\r\n") + b"0\r\n\r\n", "either"),
+        (b"GET /healthz HTTP/1.1\r\n\r\n", "Host"),
+        (b"GET /?" + b"x=1&" * 17 + b" HTTP/1.0\r\n\r\n", "at most 16"),
+    ],
+)
+def test_a_malformed_head(daemon, request_bytes, says):
+    reply = daemon.send_bytes(request_bytes)
+    assert reply.status == 400
+    # libmicrohttpd 1.0 refuses some of these itself, in HTML.
+    if not reply.body.startswith(b"<html>"):
+        reply.assert_problem(400, "bad_request", says=says)
+
+
+@pytest.mark.parametrize("origin", ["https://evil.test", "null"])
+@pytest.mark.parametrize("method", ["POST", "OPTIONS"])
+def test_a_strange_origin_is_refused(daemon, origin, method):
+    reply = daemon.request(method, "/vecadd", SMALL_JOB, Origin=origin)
+    reply.assert_problem(403, "origin_not_allowed", says="--cors-origin")
+    assert "Access-Control-Allow-Origin" not in reply.headers
+
+
+def test_a_loopback_page_gets_a_preflight(daemon):
+    asked = {
+        "Access_Control_Request_Method": "POST",
+        "Access_Control_Request_Headers": "content-type",
+    }
+    reply = daemon.request("OPTIONS", "/vecadd", Origin=PAGE, **asked)
+    assert (reply.status, reply.headers["Access-Control-Allow-Origin"]) == (204, PAGE)
+    assert "POST" in reply.headers["Access-Control-Allow-Methods"]
+    assert reply.headers["Access-Control-Allow-Headers"] == "content-type"
+
+
+def test_a_page_can_read_results_and_errors(daemon):
+    replies = [
+        daemon.add(SMALL_JOB, Origin=PAGE),
+        daemon.add("{", Origin=PAGE),
+        daemon.get("/x", Origin=PAGE),
+    ]
+    assert [reply.status for reply in replies] == [200, 400, 404]
+    for reply in replies:
+        assert (reply.headers["Access-Control-Allow-Origin"], reply.headers["Vary"]) == (
+            PAGE,
+            "Origin",
+        )
+    own = {name for name in replies[0].headers if name.startswith(("Vector", "Compute", "Server"))}
+    assert own <= set(replies[0].headers["Access-Control-Expose-Headers"].split(", "))
+
+
+def test_a_rebound_name_is_refused(daemon):
+    reply = daemon.add(SMALL_JOB, Host="evil.test:8080", Origin="http://evil.test:8080")
+    reply.assert_problem(403, "host_not_allowed", says="--allow-host")
+
+
+def test_configured_origins_and_hosts(start):
+    with start("--cors-origin", "https://dash.test/", "--allow-host", "gpu.test") as daemon:
+        assert daemon.add(SMALL_JOB, Origin="https://dash.test").status == 200
+        assert daemon.add(SMALL_JOB, Host="gpu.test", Origin="https://gpu.test").status == 200
+        assert daemon.add(SMALL_JOB, Origin="https://other.test").status == 403
+    with start("--cors-origin", "*") as daemon:
+        assert daemon.add(SMALL_JOB, Origin="https://other.test").status == 200

@@ -1,0 +1,42 @@
+#include "tests/fakes/cuda_faults.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+int fake_setting(const char *name, int fallback)
+{
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : fallback;
+}
+
+cudaError_t fake_fault(const char *function)
+{
+    static atomic_long calls;
+    char *plan = getenv("FAKE_CUDA_FAULT");
+    size_t length = strlen(function);
+    if (!plan || strncmp(plan, function, length) != 0 || plan[length] != ':')
+        return cudaSuccess;
+    cudaError_t code = (cudaError_t)strtol(plan + length + 1, &plan, 10);
+    return ++calls == strtol(plan + 1, NULL, 10) ? code : cudaSuccess;
+}
+
+const char *cudaGetErrorName(cudaError_t error)
+{
+    switch (error) {
+    case cudaErrorMemoryAllocation:
+        return "cudaErrorMemoryAllocation";
+    case cudaErrorIllegalAddress:
+        return "cudaErrorIllegalAddress";
+    case cudaErrorSystemDriverMismatch:
+        return "cudaErrorSystemDriverMismatch";
+    default:
+        return "cudaErrorUnknown";
+    }
+}
+
+const char *cudaGetErrorString(cudaError_t error)
+{
+    (void)error;
+    return "planted";
+}
