@@ -31,6 +31,7 @@ add_subdirectory(server)
 add_executable(gpuserve server/main.c)
 target_link_libraries(gpuserve PRIVATE gpuserve_server gpuserve_hardware)
 
+add_subdirectory(bench EXCLUDE_FROM_ALL)
 if(GPUSERVE_TESTS)
   add_subdirectory(tests)
 endif()

@@ -41,7 +41,8 @@ def test_fetch_reads_the_413(strict):
     if not shutil.which("node") or run("node", "-e", "fetch").returncode:
         pytest.skip("needs Node.js 18 or later")
     script = """(async () => { for (let n = 0; n < 10; n++) {
-        const reply = await fetch(process.argv[1], {method: "POST", body: new Uint8Array(32 << 20)});
+        const body = new Uint8Array(32 << 20);
+        const reply = await fetch(process.argv[1], {method: "POST", body});
         console.log((await reply.json()).code); } })()"""
     done = run("node", "-e", script, f"{strict.url}/vecadd")
     assert done.stdout == "body_too_large\n" * 10, done.stderr

@@ -1,0 +1,2 @@
+std = "luajit"
+globals = { "wrk", "setup", "init", "request", "response", "done", "id", "wrong" }

@@ -1,0 +1,62 @@
+"""Measures gpuserve beside a bare HTTP server and a FastAPI peer. bench/run builds and calls it."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from comparison import ROWS, Arena, Comparison
+from load import CORES, Wrk
+from probes import GROWTH, measure_footprint, measure_growth
+from report import Results, render
+from servers import start_gpuserve, start_peer
+
+
+def describe_hardware(devices: dict[str, Any]) -> str:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
+    host = f"{CORES} cores of {processor[0]}, Linux {'.'.join(os.uname().release.split('.')[:2])}"
+    if devices["backend"] == "cpu":
+        return f"No GPU; {host}."
+    versions = f"driver {devices['driver_version']}, CUDA {devices['cuda_runtime_version']}"
+    return f"{devices['devices'][0]['name']} ({versions}); {host}."
+
+
+def compare_all(wrk: Wrk, options: argparse.Namespace, backend: str) -> list[Comparison]:
+    with (
+        start_gpuserve(options.gpuserve) as gpuserve,
+        start_peer(backend, 1) as one,
+        start_peer(backend, 8) as eight,
+    ):
+        peers = {1: one, 8: eight}
+        arena = Arena(wrk, gpuserve, peers, options.ceiling, backend == "cuda", options.seconds)
+        return [arena.compare(row) for row in ROWS]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gpuserve", default="build/gpuserve")
+    parser.add_argument("--ceiling", default="build/bench/ceiling")
+    parser.add_argument("--wrk", default="wrk")
+    parser.add_argument("--seconds", type=int, default=2, help="of each timed run")
+    parser.add_argument("--output", type=Path, default=Path("build/benchmark.json"))
+    options = parser.parse_args()
+
+    devices = json.loads(subprocess.check_output([options.gpuserve, "devices", "--json"]))
+    with tempfile.TemporaryDirectory() as folder:
+        wrk = Wrk(options.wrk, Path(folder))
+        results = Results(
+            hardware=describe_hardware(devices),
+            comparisons=compare_all(wrk, options, devices["backend"]),
+            footprint=measure_footprint(wrk, options.gpuserve, options.seconds),
+            growth=[measure_growth(options.gpuserve, *job) for job in GROWTH],
+        )
+    options.output.write_text(json.dumps(results, indent=1) + "\n")
+    print(render(results))
+
+
+if __name__ == "__main__":
+    main()
