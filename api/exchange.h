@@ -1,4 +1,4 @@
-/* One request and its reply. The transport fills the first three members, zeroes the rest, and
+/* One request and its reply. The transport fills the first four members, zeroes the rest, and
  * makes every call on the connection's own thread. */
 #pragma once
 
@@ -9,7 +9,8 @@
 struct api_exchange {
     struct api_service *service;
     struct api_request request;
-    /* Called once, on any thread, after each answer that was pending. */
+    /* Other threads hand the exchange back with a letter, whose opening calls `wake`. */
+    struct gpu_mailbox *mailbox;
     void (*wake)(struct api_exchange *exchange);
 
     const struct api_route *route;
@@ -26,7 +27,8 @@ void api_exchange_begin(struct api_exchange *exchange);
 void api_exchange_receive(struct api_exchange *exchange, const char *data, size_t bytes);
 
 /* After the body, or once there is a problem. True when `reply` is ready. Otherwise another thread
- * owns the exchange until `wake`, and then this is called again. */
+ * owns the exchange until `wake`, and then this is called again. That thread never reads `request`,
+ * so the connection may close meanwhile. */
 MUST_CHECK bool api_exchange_answer(struct api_exchange *exchange);
 
 void api_exchange_fini(struct api_exchange *exchange);

@@ -4,27 +4,28 @@
 #include "gpu/base/mailbox.h"
 #include "gpu/memory/pool.h"
 
+/* What a worker touches comes first and together, since each cache line must cross to its core. */
 struct gpu_job {
-    /* Set by the submitter, who owns the job again once `on_done` is called. */
+    /* Set by the submitter, who owns the job again when its letter comes to `reply_to`. */
+    struct gpu_letter letter;
+    struct gpu_mailbox *reply_to;
     struct gpu_buffer buffer;
     size_t a_offset; /* both aligned */
     size_t b_offset;
     size_t length;
     enum gpu_dtype dtype;
-    void (*on_done)(struct gpu_job *job); /* on a worker's thread; must not block */
-
-    /* The outcome. */
-    int device;
-    enum gpu_status status;
-    struct gpu_error error;
-    int64_t submitted_ns;
-    int64_t started_ns;
-    int64_t finished_ns;
 
     /* The worker's own. */
-    struct gpu_letter letter;
     size_t launched_bytes;
     uint64_t trace_range;
+
+    /* The outcome. */
+    int64_t started_ns;
+    int64_t finished_ns;
+    enum gpu_status status;
+    int device;
+    int64_t submitted_ns;
+    struct gpu_error error;
 };
 
 static inline size_t gpu_job_vector_bytes(const struct gpu_job *job)

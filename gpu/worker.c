@@ -11,24 +11,25 @@
 enum { SMALL_LANE, LARGE_LANE, LANES };
 
 struct lane {
-    struct gpu_worker *worker;
-    struct gpu_thread thread;
-    struct gpu_mailbox mailbox;
     atomic_size_t load;
-    bool urgent;
+    struct gpu_mailbox mailbox;
+    struct gpu_thread thread;
 
     /* The lane's thread alone. */
+    struct gpu_worker *worker;
+    bool urgent;
     struct gpu_stream *stream;
     struct gpu_letter *waiting;
     struct gpu_letter **waiting_end;
+    struct gpu_error fatal_error; /* written once, and then read by any thread */
 };
 
 struct gpu_worker {
     struct gpu_worker_options options;
     atomic_bool stopping;
     _Atomic(const char *) fatal_error;
+    CACHE_LINE_GAP(lanes);
     struct lane lanes[LANES];
-    struct gpu_error fatal_errors[LANES]; /* each written once, by its lane */
 };
 
 struct launch {
@@ -110,14 +111,12 @@ static void finish(struct lane *lane, struct gpu_job *job, int64_t now_ns)
 {
     struct gpu_worker *worker = lane->worker;
     if (job->status == GPU_CONTEXT_LOST && !atomic_load(&worker->fatal_error)) {
-        struct gpu_error *kept = &worker->fatal_errors[lane - worker->lanes];
-        *kept = job->error;
-        atomic_store(&worker->fatal_error, kept->message);
+        lane->fatal_error = job->error;
+        atomic_store(&worker->fatal_error, lane->fatal_error.message);
     }
     gpu_trace_end(job->trace_range);
     job->finished_ns = now_ns;
-    atomic_fetch_sub(&lane->load, 1);
-    job->on_done(job);
+    gpu_mailbox_post(job->reply_to, &job->letter);
 }
 
 static void run_launch(struct lane *lane)
@@ -131,7 +130,7 @@ static void run_launch(struct lane *lane)
         status = lane->worker->options.backend->add(lane->stream, launch.pieces, launch.piece_count,
                                                     &error);
 
-    int64_t now_ns = clock_now_ns();
+    size_t finished = 0;
     for (size_t index = 0; index < launch.job_count; index++) {
         struct gpu_job *job = launch.jobs[index];
         if (status) {
@@ -139,10 +138,14 @@ static void run_launch(struct lane *lane)
             job->error = error;
         }
         if (job->status || job->launched_bytes == gpu_job_vector_bytes(job))
-            finish(lane, job, now_ns);
+            launch.jobs[finished++] = job;
         else
             append(lane, &job->letter);
     }
+    atomic_fetch_sub(&lane->load, finished);
+    int64_t now_ns = clock_now_ns();
+    for (size_t index = 0; index < finished; index++)
+        finish(lane, launch.jobs[index], now_ns);
 }
 
 static void *run_lane(void *argument)
@@ -156,8 +159,8 @@ static void *run_lane(void *argument)
             run_launch(lane);
         else if (stopping)
             break;
-        else
-            gpu_mailbox_wait(&lane->mailbox, -1, lane->urgent ? worker->options.spin_ns : 0, -1);
+        else if (!lane->urgent || !gpu_mailbox_spin(&lane->mailbox, worker->options.spin_ns))
+            gpu_mailbox_wait(&lane->mailbox, -1, -1);
     }
     if (lane->stream)
         worker->options.backend->close(lane->stream);

@@ -22,7 +22,7 @@ struct gpu_worker *gpu_worker_create(const struct gpu_worker_options *options);
 /* Finishes the jobs already submitted. */
 void gpu_worker_destroy(struct gpu_worker *worker);
 
-/* Any thread. On success `on_done` is called exactly once; otherwise never. */
+/* Any thread. On success the job's letter is posted back exactly once; otherwise never. */
 MUST_CHECK enum gpu_status gpu_worker_submit(struct gpu_worker *worker, struct gpu_job *job,
                                              struct gpu_error *error);
 

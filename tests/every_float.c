@@ -1,32 +1,23 @@
-/* Prints every finite positive float32, and reads it back both through a double and with our own
- * reader. It takes minutes, so the test script leaves it out. */
+/* Checks the printing of every finite positive float32. It takes minutes, so the test script leaves
+ * it out: run it after changing how numbers are read or printed. */
 #include <math.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/formats/json/charconv.h"
-#include "api/formats/json/number.h"
+#include "tests/float_check.h"
 
 int main(void)
 {
-    size_t checked = 0;
     size_t wrong = 0;
-    char text[64] = "";
-    for (union {
-             uint32_t bits;
-             float value;
-         } number = {0};
-         isfinite(number.value); number.bits++) {
-        const char *end = api_charconv_write(GPU_FLOAT32, &number.value, 1, text) - 1;
-        const char *cursor = text;
-        float read = NAN;
-        checked++;
-        if (api_number_read(&cursor, false, GPU_FLOAT32, &read) || cursor != end ||
-            read != number.value || (float)api_charconv_read(text, end) != number.value) {
-            printf("%a printed as %.*s\n", number.value, (int)(end - text), text);
-            wrong++;
-        }
+    union {
+        uint32_t bits;
+        float value;
+    } number = {0};
+    for (; isfinite(number.value); number.bits++) {
+        if (!is_printed_well(number.value) && wrong++ < 10)
+            printf("%a is printed wrongly\n", number.value);
     }
-    printf("%zu floats, %zu wrong\n", checked, wrong);
+    printf("%u floats, %zu wrong\n", number.bits, wrong);
     return wrong ? EXIT_FAILURE : EXIT_SUCCESS;
 }

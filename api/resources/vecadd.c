@@ -101,16 +101,9 @@ static enum api_status arrange(struct vecadd *vecadd, struct api_problem *proble
     return API_OK;
 }
 
-static void on_job_done(struct gpu_job *job)
-{
-    struct api_exchange *exchange = CONTAINER_OF(job, struct vecadd, operands.job)->exchange;
-    exchange->wake(exchange);
-}
-
 static enum api_status submit(struct vecadd *vecadd, struct api_problem *problem)
 {
     struct gpu_error error;
-    vecadd->operands.job.on_done = on_job_done;
     enum gpu_status status = gpu_engine_submit(
         vecadd->exchange->service->engine, vecadd->options.device, &vecadd->operands.job, &error);
     return status ? api_check_gpu(status, &error, problem) : API_PENDING;
@@ -200,7 +193,14 @@ static void run_on_crew(void *context, size_t step)
     (void)step;
     struct vecadd *vecadd = context;
     run_next_step(vecadd);
-    vecadd->exchange->wake(vecadd->exchange);
+    gpu_mailbox_post(vecadd->operands.job.reply_to, &vecadd->operands.job.letter);
+}
+
+static void on_handed_back(struct gpu_letter *letter)
+{
+    struct api_exchange *exchange =
+        CONTAINER_OF(letter, struct vecadd, operands.job.letter)->exchange;
+    exchange->wake(exchange);
 }
 
 enum api_status api_vecadd_answer(struct api_exchange *exchange)
@@ -230,6 +230,8 @@ enum api_status api_vecadd_begin(struct api_exchange *exchange)
     exchange->state = vecadd;
     vecadd->exchange = exchange;
     vecadd->codec.memory = &service->memory;
+    vecadd->operands.job.letter.open = on_handed_back;
+    vecadd->operands.job.reply_to = exchange->mailbox;
 
     enum api_status status = api_health_check_accepting(exchange);
     if (!status)

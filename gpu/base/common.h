@@ -10,6 +10,9 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+/* Between struct members that different threads write, so that they share no cache line. */
+#define CACHE_LINE_GAP(name) char gap_##name[64]
+
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define NS_PER_SECOND INT64_C(1000000000)

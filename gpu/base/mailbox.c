@@ -39,7 +39,8 @@ static bool has_letter(struct gpu_mailbox *mailbox)
 struct gpu_letter *gpu_mailbox_take(struct gpu_mailbox *mailbox)
 {
     struct gpu_letter *oldest = NULL;
-    struct gpu_letter *letter = atomic_exchange(&mailbox->newest, NULL);
+    struct gpu_letter *letter =
+        has_letter(mailbox) ? atomic_exchange(&mailbox->newest, NULL) : NULL;
     while (letter) {
         struct gpu_letter *older = letter->next;
         letter->next = oldest;
@@ -49,11 +50,20 @@ struct gpu_letter *gpu_mailbox_take(struct gpu_mailbox *mailbox)
     return oldest;
 }
 
-static bool spin(struct gpu_mailbox *mailbox, struct pollfd *other, int64_t spin_ns)
+void gpu_mailbox_open_all(struct gpu_mailbox *mailbox)
+{
+    for (struct gpu_letter *next = gpu_mailbox_take(mailbox); next;) {
+        struct gpu_letter *letter = next;
+        next = letter->next;
+        letter->open(letter);
+    }
+}
+
+bool gpu_mailbox_spin(struct gpu_mailbox *mailbox, int64_t spin_ns)
 {
     int64_t deadline_ns = clock_now_ns() + spin_ns;
     do {
-        if (has_letter(mailbox) || (other->fd >= 0 && poll(other, 1, 0) > 0))
+        if (has_letter(mailbox))
             return true;
 #ifdef __x86_64__
         __builtin_ia32_pause();
@@ -62,10 +72,10 @@ static bool spin(struct gpu_mailbox *mailbox, struct pollfd *other, int64_t spin
     return false;
 }
 
-void gpu_mailbox_wait(struct gpu_mailbox *mailbox, int other_fd, int64_t spin_ns, int timeout_ms)
+void gpu_mailbox_wait(struct gpu_mailbox *mailbox, int other_fd, int timeout_ms)
 {
     struct pollfd watched[] = {{mailbox->bell_fd, POLLIN, 0}, {other_fd, POLLIN, 0}};
-    if (timeout_ms == 0 || (spin_ns > 0 && spin(mailbox, &watched[1], spin_ns)))
+    if (timeout_ms == 0)
         return;
     /* The flag goes up before the last look, so a poster either is seen or sees the flag. */
     atomic_store(&mailbox->asleep, true);

@@ -10,12 +10,15 @@
 /* Embedded in whatever is sent. */
 struct gpu_letter {
     struct gpu_letter *next;
+    void (*open)(struct gpu_letter *letter); /* for gpu_mailbox_open_all */
 };
 
 struct gpu_mailbox {
+    CACHE_LINE_GAP(before);
     _Atomic(struct gpu_letter *) newest;
     atomic_bool asleep;
     int bell_fd;
+    CACHE_LINE_GAP(after);
 };
 
 MUST_CHECK bool gpu_mailbox_init(struct gpu_mailbox *mailbox);
@@ -30,6 +33,12 @@ void gpu_mailbox_ring(struct gpu_mailbox *mailbox);
 /* Owner. Returns every waiting letter, oldest first. */
 struct gpu_letter *gpu_mailbox_take(struct gpu_mailbox *mailbox);
 
-/* Owner. Returns on a letter, a ring, input on `other_fd` (-1: none) or after `timeout_ms` (-1:
- * never). It spins for `spin_ns` first, since waking a thread takes longer than a small job. */
-void gpu_mailbox_wait(struct gpu_mailbox *mailbox, int other_fd, int64_t spin_ns, int timeout_ms);
+/* Owner. Takes every waiting letter, and calls its `open`. */
+void gpu_mailbox_open_all(struct gpu_mailbox *mailbox);
+
+/* Owner. Whether a letter comes within `spin_ns`. Waking a thread takes longer than a small job. */
+bool gpu_mailbox_spin(struct gpu_mailbox *mailbox, int64_t spin_ns);
+
+/* Owner. Sleeps until a letter, a ring, input on `other_fd` (-1: none) or `timeout_ms` (-1: never).
+ */
+void gpu_mailbox_wait(struct gpu_mailbox *mailbox, int other_fd, int timeout_ms);

@@ -9,6 +9,7 @@
 struct gpu_stream {
     cudaStream_t stream;
     cudaEvent_t finished; /* lets the thread sleep; NULL on an urgent stream, which spins */
+    int takes_host_pointers;
 };
 
 static void close_stream(struct gpu_stream *stream)
@@ -26,6 +27,9 @@ static cudaError_t create_stream(int device, bool urgent, struct gpu_stream *str
     int lowest = 0;
     int highest = 0;
     cudaError_t result = cudaSetDevice(device);
+    if (!result)
+        result = cudaDeviceGetAttribute(&stream->takes_host_pointers,
+                                        cudaDevAttrCanUseHostPointerForRegisteredMem, device);
     if (!result)
         result = cudaDeviceGetStreamPriorityRange(&lowest, &highest);
     if (!result)
@@ -94,9 +98,11 @@ static cudaError_t wait_for(struct gpu_stream *stream)
 static enum gpu_status add(struct gpu_stream *stream, const struct gpu_piece *h_pieces,
                            size_t count, struct gpu_error *error)
 {
-    struct gpu_piece d_pieces[GPU_MAX_PIECES];
-    enum gpu_status status =
-        gpu_cuda_check(map_pieces(h_pieces, count, d_pieces), "map host memory", error);
+    struct gpu_piece mapped[GPU_MAX_PIECES];
+    const struct gpu_piece *d_pieces = stream->takes_host_pointers ? h_pieces : mapped;
+    enum gpu_status status = GPU_OK;
+    if (!stream->takes_host_pointers)
+        status = gpu_cuda_check(map_pieces(h_pieces, count, mapped), "map host memory", error);
     if (!status)
         status = gpu_cuda_check(gpu_cuda_launch_add(stream->stream, d_pieces, count),
                                 "launch the kernel", error);

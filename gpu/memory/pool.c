@@ -19,9 +19,9 @@ enum { SIZE_CLASSES = 64, IDLE_LIMIT_SECONDS = 3 };
 struct gpu_pool {
     const struct gpu_backend *backend;
     size_t budget_bytes;
+    atomic_bool stopping;
     struct gpu_thread trimmer;
     struct gpu_mailbox trimmer_mailbox;
-    atomic_bool stopping;
 
     pthread_mutex_t lock;
     size_t taken_bytes;
@@ -192,7 +192,7 @@ static void *run_trimmer(void *argument)
     bool any_left = false;
     while (!atomic_load(&pool->stopping)) {
         int64_t second = clock_now_ns() / NS_PER_SECOND;
-        gpu_mailbox_wait(&pool->trimmer_mailbox, -1, 0, any_left ? 1000 : -1);
+        gpu_mailbox_wait(&pool->trimmer_mailbox, -1, any_left ? 1000 : -1);
         any_left = trim(pool, any_left && clock_now_ns() / NS_PER_SECOND > second);
     }
     trim(pool, IDLE_LIMIT_SECONDS);

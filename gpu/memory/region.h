@@ -12,9 +12,10 @@ struct gpu_region {
     char *base; /* on a segment boundary */
     size_t bytes;
     size_t slot_bytes;
+    struct gpu_pool *pool;
+    CACHE_LINE_GAP(locked);
 
     /* Under the pool's lock. */
-    struct gpu_pool *pool;
     struct gpu_region *next;
     size_t touched_bytes; /* the most that may be resident */
     unsigned idle_seconds;

@@ -14,22 +14,21 @@ struct server_loop {
     struct gpu_mailbox mailbox;
     struct MHD_Daemon *daemon;
     struct server_requests requests;
-    int64_t spin_ns;
     atomic_size_t connections;     /* open, or on their way in the mailbox */
     _Atomic int64_t grace_ends_ns; /* 0 until a stop */
 };
 
 struct arrival {
-    struct server_errand errand;
+    struct gpu_letter letter;
     struct server_loop *loop;
     int fd;
     struct sockaddr_storage peer;
     socklen_t peer_bytes;
 };
 
-static void admit(struct server_errand *errand)
+static void admit(struct gpu_letter *letter)
 {
-    struct arrival *arrival = CONTAINER_OF(errand, struct arrival, errand);
+    struct arrival *arrival = CONTAINER_OF(letter, struct arrival, letter);
     /* On failure this closes the socket. */
     MHD_add_connection(arrival->loop->daemon, arrival->fd, (struct sockaddr *)&arrival->peer,
                        arrival->peer_bytes);
@@ -45,9 +44,9 @@ void server_loop_adopt(struct server_loop *loop, int fd, const struct sockaddr_s
         close(fd);
         return;
     }
-    *arrival = (struct arrival){{.run = admit}, loop, fd, *peer, peer_bytes};
+    *arrival = (struct arrival){{.open = admit}, loop, fd, *peer, peer_bytes};
     atomic_fetch_add(&loop->connections, 1);
-    gpu_mailbox_post(&loop->mailbox, &arrival->errand.letter);
+    gpu_mailbox_post(&loop->mailbox, &arrival->letter);
 }
 
 static void count_connection(void *closure, struct MHD_Connection *connection, void **slot,
@@ -67,15 +66,6 @@ size_t server_loop_connections(const struct server_loop *loop)
     return atomic_load(&loop->connections);
 }
 
-static void run_errands(struct server_loop *loop)
-{
-    for (struct gpu_letter *letter = gpu_mailbox_take(&loop->mailbox); letter;) {
-        struct server_errand *errand = CONTAINER_OF(letter, struct server_errand, letter);
-        letter = letter->next;
-        errand->run(errand);
-    }
-}
-
 static int next_timeout_ms(struct server_loop *loop, bool stopping)
 {
     MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
@@ -91,15 +81,14 @@ static void *run_loop(void *argument)
     int epoll_fd = MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     for (;;) {
         int64_t grace_ends_ns = atomic_load(&loop->grace_ends_ns);
-        run_errands(loop);
+        gpu_mailbox_open_all(&loop->mailbox);
         MHD_run(loop->daemon);
         int timeout_ms = next_timeout_ms(loop, grace_ends_ns != 0);
-        /* A suspended request belongs to another thread, so even the grace period waits for it. */
-        if (grace_ends_ns && requests->suspended == 0 &&
+        /* A pending request belongs to another thread, so even the grace period waits for it. */
+        if (grace_ends_ns && requests->pending == 0 &&
             ((requests->open == 0 && timeout_ms > 0) || clock_now_ns() > grace_ends_ns))
             return NULL;
-        gpu_mailbox_wait(&loop->mailbox, epoll_fd, requests->suspended ? loop->spin_ns : 0,
-                         timeout_ms);
+        gpu_mailbox_wait(&loop->mailbox, epoll_fd, timeout_ms);
     }
 }
 
@@ -124,9 +113,8 @@ struct server_loop *server_loop_create(const struct server_loop_options *options
     struct server_loop *loop = calloc(1, sizeof *loop);
     if (!loop)
         return NULL;
-    loop->spin_ns = options->spin_ns;
-    loop->requests =
-        (struct server_requests){.context = options->context, .mailbox = &loop->mailbox};
+    loop->requests = (struct server_requests){
+        .context = options->context, .mailbox = &loop->mailbox, .spin_ns = options->spin_ns};
     if (gpu_mailbox_init(&loop->mailbox))
         loop->daemon = start_daemon(loop, options->connection_buffer_bytes);
     if (loop->daemon && gpu_thread_start(&loop->thread, options->name, run_loop, loop))

@@ -14,32 +14,46 @@
 struct request {
     struct api_exchange exchange;
     struct server_requests *requests;
-    struct MHD_Connection *connection;
+    struct MHD_Connection *connection; /* NULL if it closed while the request was pending */
     struct server_head head;
-    struct server_errand resumption;
     int64_t started_ns;
     int64_t refused_ns; /* when a problem was found in mid-body, or 0 */
+    int64_t suspend_at_ns;
     uint64_t trace_range;
     bool is_receiving;
+    bool is_pending;
     bool is_suspended;
     bool has_unread_body;
 };
 
-static void resume(struct server_errand *errand)
+static void destroy(struct request *request)
 {
-    struct request *request = CONTAINER_OF(errand, struct request, resumption);
-    request->is_suspended = false;
-    request->requests->suspended--;
-    MHD_resume_connection(request->connection);
+    request->requests->open--;
+    api_exchange_fini(&request->exchange);
+    free(request);
 }
 
-/* Any thread. The loop reads its mail only between runs of libmicrohttpd, so the connection is
- * always suspended before it is resumed. */
 static void wake(struct api_exchange *exchange)
 {
     struct request *request = CONTAINER_OF(exchange, struct request, exchange);
-    request->resumption.run = resume;
-    gpu_mailbox_post(request->requests->mailbox, &request->resumption.letter);
+    bool was_suspended = request->is_suspended;
+    request->requests->pending--;
+    request->is_pending = request->is_suspended = false;
+    if (!request->connection)
+        destroy(request);
+    else if (was_suspended)
+        MHD_resume_connection(request->connection);
+}
+
+/* libmicrohttpd calls the handler of an unanswered request again at every run. Suspending and
+ * resuming cost four system calls, so a small job is waited out in that way instead. */
+static enum MHD_Result keep_waiting(struct request *request)
+{
+    if (!request->is_suspended && clock_now_ns() >= request->suspend_at_ns) {
+        request->is_suspended = true;
+        MHD_suspend_connection(request->connection);
+    }
+    return MHD_YES;
 }
 
 static void log_reply(const struct request *request)
@@ -66,9 +80,9 @@ static enum MHD_Result answer(struct request *request)
 {
     stop_receiving(request);
     if (!api_exchange_answer(&request->exchange)) {
-        request->is_suspended = true;
-        request->requests->suspended++;
-        MHD_suspend_connection(request->connection);
+        request->is_pending = true;
+        request->requests->pending++;
+        request->suspend_at_ns = clock_now_ns() + request->requests->spin_ns;
         return MHD_YES;
     }
     log_reply(request);
@@ -89,6 +103,7 @@ static enum MHD_Result begin(struct request *request, const char *version)
     const struct server_context *context = request->requests->context;
     struct api_exchange *exchange = &request->exchange;
     exchange->service = context->service;
+    exchange->mailbox = request->requests->mailbox;
     exchange->wake = wake;
     request->requests->open++;
     request->started_ns = clock_now_ns();
@@ -129,8 +144,8 @@ enum MHD_Result server_request_handle(void *closure, struct MHD_Connection *conn
         request->exchange.request.path = path;
         return begin(request, version);
     }
-    if (request->is_suspended)
-        return MHD_YES;
+    if (request->is_pending)
+        return keep_waiting(request);
     size_t bytes = *upload_bytes;
     *upload_bytes = 0;
     return bytes > 0 ? receive(request, upload, bytes) : answer(request);
@@ -149,8 +164,8 @@ void server_request_complete(void *closure, struct MHD_Connection *connection, v
         server_linger_adopt(requests->context->linger, fcntl(fd, F_DUPFD_CLOEXEC, 0));
     }
     stop_receiving(request);
-    api_exchange_fini(&request->exchange);
-    free(request);
     *slot = NULL;
-    requests->open--;
+    request->connection = NULL;
+    if (!request->is_pending)
+        destroy(request);
 }

@@ -14,18 +14,13 @@ struct server_context {
     struct server_linger *linger;
 };
 
-/* The requests of one loop. Its thread alone, but for the mailbox. */
+/* The requests of one loop. Its thread alone. */
 struct server_requests {
     const struct server_context *context;
-    struct gpu_mailbox *mailbox; /* gets a letter when a suspended request can go on */
+    struct gpu_mailbox *mailbox;
+    int64_t spin_ns; /* how long a pending request is polled before it is suspended */
     size_t open;
-    size_t suspended;
-};
-
-/* A letter to a loop, which runs it on its own thread. */
-struct server_errand {
-    struct gpu_letter letter;
-    void (*run)(struct server_errand *errand);
+    size_t pending; /* those that another thread owns */
 };
 
 /* The access handler. Its closure, like that of the next, is a struct server_requests. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/formats/json/charconv.h"
+#include "tests/float_check.h"
 #include "tests/unit/suites.h"
 
 union element {
@@ -177,9 +178,22 @@ static const struct {
 START_TEST(elements_print_briefly_and_within_their_bound)
 {
     char text[64] = "";
-    api_charconv_write(SPELLINGS[_i].dtype, &SPELLINGS[_i].element, 1, text);
+    *api_charconv_write(SPELLINGS[_i].dtype, &SPELLINGS[_i].element, 1, text) = '\0';
     ck_assert_str_eq(text, SPELLINGS[_i].text);
     ck_assert_uint_le(strlen(text), api_charconv_max_bytes(SPELLINGS[_i].dtype));
+}
+END_TEST
+
+START_TEST(random_floats_print_as_the_library_would)
+{
+    uint64_t seed = 5;
+    for (int round = 0; round < 300000; round++) {
+        union element element = {.f32 = ldexpf((float)(int32_t)next_random(&seed), -(round % 48))};
+        if (round % 3 == 0)
+            element.f32 = (float)(next_random(&seed) % 100000) / 100;
+        if (!is_printed_well(element.f32))
+            ck_abort_msg("%a is printed wrongly", element.f32);
+    }
 }
 END_TEST
 
@@ -187,6 +201,7 @@ void add_number_tests(TCase *tests)
 {
     tcase_add_test(tests, random_decimals_read_as_strtod_reads_them);
     tcase_add_test(tests, decimals_at_a_tie_between_floats_round_as_through_a_double);
+    tcase_add_test(tests, random_floats_print_as_the_library_would);
     ADD_TABLE_TEST(tests, edge_decimals_read_as_strtod_reads_them, EDGES);
     ADD_TABLE_TEST(tests, integers_are_exact, INTEGERS);
     ADD_TABLE_TEST(tests, form_spellings_need_quotes, NOT_JSON);

@@ -11,7 +11,9 @@ static struct gpu_pool *pool;
 static struct gpu_worker *worker;
 static struct gpu_error error;
 static struct gpu_job jobs[QUEUE_LIMIT + 1];
-static sem_t launch_began, job_done;
+static struct gpu_mailbox finished;
+static size_t finished_count;
+static sem_t launch_began;
 static sem_t gates[2]; /* for small and for large launches */
 static atomic_size_t launch_pieces;
 static _Atomic enum gpu_status planted;
@@ -30,9 +32,10 @@ static enum gpu_status gated_add(struct gpu_stream *stream, const struct gpu_pie
 static void set_up(void)
 {
     static const struct gpu_backend GATED = {.add = gated_add};
-    sem_t *semaphores[] = {&launch_began, &job_done, &gates[0], &gates[1]};
+    sem_t *semaphores[] = {&launch_began, &gates[0], &gates[1]};
     for (size_t index = 0; index < COUNT_OF(semaphores); index++)
         sem_init(semaphores[index], 0, 0);
+    ck_assert(gpu_mailbox_init(&finished));
     pool = gpu_pool_create(&GATED, 256 * MIB);
     worker = gpu_worker_create(&(struct gpu_worker_options){&GATED, 0, QUEUE_LIMIT, 100000});
 }
@@ -45,10 +48,16 @@ static void tear_down(void)
     gpu_pool_destroy(pool);
 }
 
-static void note_done(struct gpu_job *job)
+static void count_finished(struct gpu_letter *letter)
 {
-    (void)job;
-    sem_post(&job_done);
+    (void)letter;
+    finished_count++;
+}
+
+static void wait_until_finished(size_t count)
+{
+    for (; finished_count < count; gpu_mailbox_open_all(&finished))
+        gpu_mailbox_wait(&finished, -1, -1);
 }
 
 /* Element i of job j comes to i + j. */
@@ -58,7 +67,8 @@ static enum gpu_status submit(size_t number, size_t length)
     *job = (struct gpu_job){.b_offset = size_round_up(length * 4, GPU_ALIGNMENT_BYTES),
                             .length = length,
                             .dtype = GPU_INT32,
-                            .on_done = note_done};
+                            .letter.open = count_finished,
+                            .reply_to = &finished};
     ck_assert(!gpu_buffer_take(pool, 2 * job->b_offset, 2 * job->b_offset, &job->buffer, &error));
     for (size_t index = 0; index < length; index++) {
         ((uint32_t *)job->buffer.data)[index] = (uint32_t)index;
@@ -92,10 +102,9 @@ START_TEST(waiting_jobs_share_launches_and_the_queue_is_bounded)
         ck_assert_uint_eq(launch_pieces, expected_pieces[launch]);
     }
     sem_post(&gates[0]);
-    for (size_t number = 0; number < QUEUE_LIMIT; number++) {
-        sem_wait(&job_done);
+    wait_until_finished(QUEUE_LIMIT);
+    for (size_t number = 0; number < QUEUE_LIMIT; number++)
         assert_added(number);
-    }
 }
 END_TEST
 
@@ -105,14 +114,13 @@ START_TEST(smaller_jobs_finish_before_a_huge_one)
     sem_wait(&launch_began);
     ck_assert(!submit(1, SMALL));
     sem_post(&gates[0]);
-    sem_wait(&job_done);
+    wait_until_finished(1);
     assert_added(1);
 
     ck_assert(!submit(2, MIB / 4));
     for (int launch = 0; launch < 8; launch++)
         sem_post(&gates[1]);
-    sem_wait(&job_done);
-    sem_wait(&job_done);
+    wait_until_finished(3);
     assert_added(0);
     assert_added(2);
     ck_assert_int_lt(jobs[2].finished_ns, jobs[0].finished_ns);
@@ -125,7 +133,7 @@ START_TEST(a_failed_launch_fails_only_its_jobs)
     for (size_t number = 0; number < 2; number++) {
         ck_assert(!submit(number, SMALL));
         sem_post(&gates[0]);
-        sem_wait(&job_done);
+        wait_until_finished(number + 1);
     }
     ck_assert_int_eq(jobs[0].status, _i);
     ck_assert_str_eq(jobs[0].error.message, "planted");

@@ -35,6 +35,10 @@ template <typename T> const char *special_spelling(T value)
 
 template <typename T> char *write_element(T value, char *out)
 {
+    if constexpr (std::is_same_v<T, float>) {
+        if (char *end = api_float_text_write(value, out))
+            return end;
+    }
     char *limit = out + MAX_BYTES<T>;
     if constexpr (std::is_integral_v<T>) {
         return std::to_chars(out, limit, value).ptr;

@@ -9,8 +9,8 @@
 #define OPENING "{\"result\":["
 
 enum {
-    MIN_PART_LENGTH = 8192,
-    MAX_PARTS = 512, /* well within what one sendmsg takes */
+    PART_LENGTH = 8192, /* about what one thread prints at a time */
+    MAX_PARTS = 512,    /* well within what one sendmsg takes */
     MAX_CLOSING_BYTES = 128,
 };
 
@@ -20,13 +20,19 @@ struct writer {
     struct api_json_result *result;
 };
 
+/* The most that so many elements can need, as a part of their own. */
+static size_t room_for(size_t length, enum gpu_dtype dtype)
+{
+    return length * api_charconv_max_bytes(dtype) + API_FLOAT_TEXT_SCRATCH_BYTES;
+}
+
 static void write_part(void *context, size_t part)
 {
     const struct writer *writer = context;
     const struct gpu_job *job = writer->job;
     size_t first = part * writer->part_length;
     char *text = writer->result->buffer.data;
-    char *begin = text + strlen(OPENING) + first * api_charconv_max_bytes(job->dtype);
+    char *begin = text + strlen(OPENING) + part * room_for(writer->part_length, job->dtype);
     char *end = api_charconv_write(
         job->dtype, job->buffer.data + job->a_offset + first * gpu_dtype_bytes(job->dtype),
         size_min(writer->part_length, job->length - first), begin);
@@ -39,15 +45,15 @@ enum api_status api_json_result_init(struct api_json_result *result, const struc
                                      const char *backend, const char *device,
                                      const struct api_codec *codec, struct api_problem *problem)
 {
+    size_t part_count = size_min(MAX_PARTS, size_divide_up(size_max(job->length, 1), PART_LENGTH));
+    struct writer writer = {job, size_divide_up(job->length, part_count), result};
     size_t bytes =
-        strlen(OPENING) + job->length * api_charconv_max_bytes(job->dtype) + MAX_CLOSING_BYTES;
+        strlen(OPENING) + part_count * room_for(writer.part_length, job->dtype) + MAX_CLOSING_BYTES;
     enum api_status status =
         api_memory_take(codec->memory, bytes, job->buffer.bytes, &result->buffer, problem);
     if (status)
         return status;
-    struct writer writer = {job, size_max(MIN_PART_LENGTH, size_divide_up(job->length, MAX_PARTS)),
-                            result};
-    result->part_count = size_max(1, size_divide_up(job->length, writer.part_length));
+    result->part_count = part_count;
     result->parts = calloc(result->part_count, sizeof *result->parts);
     if (!result->parts)
         return api_fail_allocation(problem);
