@@ -1,5 +1,6 @@
 #include "api/crew.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -44,6 +45,8 @@ static void run_step(struct api_crew *crew, struct api_task *task)
 
     pthread_mutex_unlock(&crew->lock);
     claimed.run(claimed.context, claimed.started);
+    /* Otherwise a thread that woke on this core would wait out the whole time slice. */
+    sched_yield();
     pthread_mutex_lock(&crew->lock);
 
     if (claimed.unfinished && --*claimed.unfinished == 0)

@@ -23,7 +23,7 @@ struct gpu_backend {
     const char *name;
 
     /* Binds the calling thread to the device. That thread alone then calls `pin`, `add` and
-     * `close`. An urgent stream runs first and is waited for by spinning. These four are NULL for
+     * `close`. An urgent stream runs first. These four are NULL for
      * a back end that works on ordinary memory. */
     enum gpu_status (*open)(int device, bool urgent, struct gpu_stream **stream,
                             struct gpu_error *error);

@@ -1,29 +1,41 @@
 #include "api/resources/job_headers.h"
 
-#include <stdio.h>
+#include <string.h>
 
-/* Whole microseconds as milliseconds, since printing a double would cost more than a small job. */
-#define DURATION ";dur=%u.%03u"
-#define MILLISECONDS(from_ns, to_ns)                                                               \
-    (unsigned)(((to_ns) - (from_ns)) / 1000000), (unsigned)(((to_ns) - (from_ns)) / 1000 % 1000)
+#include "api/formats/json/charconv.h"
+
+/* Not by printf, which would take a tenth of a small job's time. */
+static char *write_number(char *out, int64_t number)
+{
+    char *end = api_charconv_write(GPU_INT64, &number, 1, out) - 1;
+    *end = '\0';
+    return end;
+}
+
+static char *write_stage(char *out, const char *label, int64_t duration_ns)
+{
+    int64_t microseconds = duration_ns / 1000;
+    char *point = write_number(stpcpy(out, label), microseconds / 1000);
+    /* The added thousand keeps the leading zeros, and the point takes its place. */
+    char *end = write_number(point, 1000 + microseconds % 1000);
+    *point = '.';
+    return end;
+}
 
 void api_job_headers_add(struct api_job_headers *headers, const struct gpu_engine *engine,
                          const struct gpu_job *job, int64_t received_ns, struct api_reply *reply)
 {
-    int64_t now_ns = clock_now_ns();
-    snprintf(headers->length, sizeof headers->length, "%zu", job->length);
-    snprintf(headers->timing, sizeof headers->timing,
-             "decode" DURATION ", queue" DURATION ", run" DURATION ", encode" DURATION,
-             MILLISECONDS(received_ns, job->submitted_ns),
-             MILLISECONDS(job->submitted_ns, job->started_ns),
-             MILLISECONDS(job->started_ns, job->finished_ns),
-             MILLISECONDS(job->finished_ns, now_ns));
+    char *timing = write_stage(headers->timing, "decode;dur=", job->submitted_ns - received_ns);
+    timing = write_stage(timing, ", queue;dur=", job->started_ns - job->submitted_ns);
+    timing = write_stage(timing, ", run;dur=", job->finished_ns - job->started_ns);
+    write_stage(timing, ", encode;dur=", clock_now_ns() - job->finished_ns);
+    write_number(headers->length, (int64_t)job->length);
 
     api_reply_add_header(reply, "Vector-Dtype", gpu_dtype_name(job->dtype));
     api_reply_add_header(reply, "Vector-Length", headers->length);
     api_reply_add_header(reply, "Compute-Backend", engine->options.backend->name);
     if (!gpu_engine_is_cpu(engine)) {
-        snprintf(headers->device, sizeof headers->device, "%d", job->device);
+        write_number(headers->device, job->device);
         api_reply_add_header(reply, "Compute-Device", headers->device);
     }
     api_reply_add_header(reply, "Server-Timing", headers->timing);

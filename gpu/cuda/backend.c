@@ -8,15 +8,12 @@
 
 struct gpu_stream {
     cudaStream_t stream;
-    cudaEvent_t finished; /* lets the thread sleep; NULL on an urgent stream, which spins */
     int takes_host_pointers;
 };
 
 static void close_stream(struct gpu_stream *stream)
 {
-    /* No job depends on these results, and after a lost context they always fail. */
-    if (stream->finished)
-        (void)cudaEventDestroy(stream->finished);
+    /* No job depends on this result, and after a lost context it is always a failure. */
     if (stream->stream)
         (void)cudaStreamDestroy(stream->stream);
     free(stream);
@@ -35,9 +32,6 @@ static cudaError_t create_stream(int device, bool urgent, struct gpu_stream *str
     if (!result)
         result = cudaStreamCreateWithPriority(&stream->stream, cudaStreamNonBlocking,
                                               urgent ? highest : lowest);
-    if (!result && !urgent)
-        result = cudaEventCreateWithFlags(&stream->finished,
-                                          cudaEventBlockingSync | cudaEventDisableTiming);
     return result;
 }
 
@@ -83,18 +77,6 @@ static cudaError_t map_pieces(const struct gpu_piece *h_pieces, size_t count,
     return result;
 }
 
-static cudaError_t wait_for(struct gpu_stream *stream)
-{
-    if (!stream->finished)
-        return cudaStreamSynchronize(stream->stream);
-    cudaError_t result = cudaEventRecord(stream->finished, stream->stream);
-    if (!result)
-        return cudaEventSynchronize(stream->finished);
-    /* The job fails either way, but its buffer must not be reused under a running kernel. */
-    (void)cudaStreamSynchronize(stream->stream);
-    return result;
-}
-
 static enum gpu_status add(struct gpu_stream *stream, const struct gpu_piece *h_pieces,
                            size_t count, struct gpu_error *error)
 {
@@ -106,8 +88,9 @@ static enum gpu_status add(struct gpu_stream *stream, const struct gpu_piece *h_
     if (!status)
         status = gpu_cuda_check(gpu_cuda_launch_add(stream->stream, d_pieces, count),
                                 "launch the kernel", error);
+    /* This spins. Sleeping on an event made large jobs a quarter slower. */
     if (!status)
-        status = gpu_cuda_check(wait_for(stream), "finish the kernel", error);
+        status = gpu_cuda_check(cudaStreamSynchronize(stream->stream), "finish the kernel", error);
     return status;
 }
 

@@ -14,7 +14,23 @@
 #define ASAN_UNPOISON_MEMORY_REGION(address, bytes) ((void)0)
 #endif
 
-enum { SIZE_CLASSES = 64, IDLE_LIMIT_SECONDS = 3 };
+enum {
+    ORDERS = 64,
+    SHARED_SHELF = 0,
+    THREAD_SHELVES = 16,
+    IDLE_LIMIT_SECONDS = 3,
+};
+
+/* Slots up to this size come from the calling thread's own shelf: at their rate, one lock for all
+ * threads costs a tenth of a job. */
+#define THREAD_SLOT_BYTES (16 * KIB)
+
+struct gpu_shelf {
+    pthread_mutex_t lock;
+    /* By order, the log2 of the slot size. Earlier regions are preferred, so that later ones fall
+     * idle. */
+    struct gpu_region *regions[ORDERS];
+};
 
 struct gpu_pool {
     const struct gpu_backend *backend;
@@ -22,106 +38,121 @@ struct gpu_pool {
     atomic_bool stopping;
     struct gpu_thread trimmer;
     struct gpu_mailbox trimmer_mailbox;
-
-    pthread_mutex_t lock;
-    size_t taken_bytes;
-    size_t touched_bytes; /* over all regions, used or not */
-    /* By log2 of the slot size. Earlier regions are preferred, so that later ones fall idle. */
-    struct gpu_region *regions[SIZE_CLASSES];
+    atomic_size_t taken_bytes;
+    atomic_size_t touched_bytes; /* over all regions, used or not */
+    CACHE_LINE_GAP(shelves);
+    struct gpu_shelf shelves[1 + THREAD_SHELVES];
 };
 
-static unsigned size_class(size_t capacity_bytes)
+static unsigned order_of(size_t capacity_bytes)
 {
     size_t bytes = size_max(capacity_bytes + GPU_BUFFER_SLACK_BYTES, GPU_SMALLEST_SLOT_BYTES);
-    return SIZE_CLASSES - (unsigned)__builtin_clzll(bytes - 1);
+    return ORDERS - (unsigned)__builtin_clzll(bytes - 1);
 }
 
-static enum gpu_status check_budget(const struct gpu_pool *pool, size_t more_bytes,
-                                    struct gpu_error *error)
+static struct gpu_shelf *shelf_for(struct gpu_pool *pool, size_t slot_bytes)
 {
-    if (more_bytes <= pool->budget_bytes - pool->taken_bytes)
-        return GPU_OK;
+    static atomic_uint threads_seen;
+    static _Thread_local unsigned own_shelf;
+    if (slot_bytes > THREAD_SLOT_BYTES)
+        return &pool->shelves[SHARED_SHELF];
+    if (own_shelf == SHARED_SHELF)
+        own_shelf = 1 + atomic_fetch_add(&threads_seen, 1) % THREAD_SHELVES;
+    return &pool->shelves[own_shelf];
+}
+
+static enum gpu_status reserve(struct gpu_pool *pool, size_t bytes, struct gpu_error *error)
+{
+    size_t taken_bytes = atomic_load(&pool->taken_bytes);
+    while (bytes <= pool->budget_bytes - taken_bytes) {
+        if (atomic_compare_exchange_weak(&pool->taken_bytes, &taken_bytes, taken_bytes + bytes))
+            return GPU_OK;
+    }
     return gpu_fail(error, GPU_MEMORY_FULL,
                     "Jobs in flight hold %zu of the %zu bytes that max-memory allows, and this one "
                     "needs %zu more. Try again shortly.",
-                    pool->taken_bytes, pool->budget_bytes, more_bytes);
+                    taken_bytes, pool->budget_bytes, bytes);
 }
 
-/* Under the lock. */
-static void resize(struct gpu_pool *pool, struct gpu_buffer *buffer, size_t bytes)
+/* Under the shelf's lock. */
+static void set_size(struct gpu_buffer *buffer, size_t bytes)
 {
     struct gpu_region *region = buffer->region;
-    pool->taken_bytes += bytes - buffer->bytes;
+    struct gpu_pool *pool = region->pool;
     buffer->bytes = bytes;
     ASAN_UNPOISON_MEMORY_REGION(buffer->data, bytes + GPU_BUFFER_SLACK_BYTES);
 
     size_t touched_bytes = size_round_up(size_max(bytes, 1), GPU_SEGMENT_BYTES);
     if (touched_bytes <= region->touched_bytes)
         return;
-    bool was_empty = pool->touched_bytes == 0;
-    pool->touched_bytes += touched_bytes - region->touched_bytes;
+    size_t added_bytes = touched_bytes - region->touched_bytes;
+    size_t before_bytes = atomic_fetch_add(&pool->touched_bytes, added_bytes);
     region->touched_bytes = touched_bytes;
-    if (was_empty || pool->touched_bytes > pool->budget_bytes)
+    if (before_bytes == 0 || before_bytes + added_bytes > pool->budget_bytes)
         gpu_mailbox_ring(&pool->trimmer_mailbox);
 }
 
-/* Under the lock. Returns the link that holds a region with a free slot, or the list's end. */
-static struct gpu_region **find_region(struct gpu_pool *pool, unsigned class)
+/* Under the shelf's lock. Returns the link to a region with a free slot, or the list's end. */
+static struct gpu_region **find_region(struct gpu_shelf *shelf, unsigned order)
 {
-    struct gpu_region **link = &pool->regions[class];
+    struct gpu_region **link = &shelf->regions[order];
     while (*link && ((*link)->free_count == 0 || (*link)->idle_seconds >= IDLE_LIMIT_SECONDS))
         link = &(*link)->next;
     return link;
 }
 
-/* Under the lock. */
-static void take_slot(struct gpu_region *region, size_t bytes, struct gpu_buffer *buffer)
+/* Under the shelf's lock, which it lets go of meanwhile: mapping can wait on others' page faults.
+ */
+static struct gpu_region *add_region(struct gpu_pool *pool, struct gpu_shelf *shelf, unsigned order)
 {
-    size_t slot = region->free_slots[--region->free_count];
-    *buffer = (struct gpu_buffer){region->base + slot * region->slot_bytes, 0, region};
-    region->idle_seconds = 0;
-    resize(region->pool, buffer, bytes);
+    pthread_mutex_unlock(&shelf->lock);
+    struct gpu_region *region = gpu_region_create((size_t)1 << order);
+    pthread_mutex_lock(&shelf->lock);
+    if (region) {
+        struct gpu_region **link = find_region(shelf, order);
+        region->pool = pool;
+        region->shelf = shelf;
+        region->next = *link;
+        *link = region;
+    }
+    return region;
 }
 
 enum gpu_status gpu_buffer_take(struct gpu_pool *pool, size_t bytes, size_t capacity_bytes,
                                 struct gpu_buffer *buffer, struct gpu_error *error)
 {
-    unsigned class = size_class(capacity_bytes);
-    pthread_mutex_lock(&pool->lock);
-    enum gpu_status status = check_budget(pool, bytes, error);
-    struct gpu_region *region = status ? NULL : *find_region(pool, class);
-    if (!status && !region) {
-        /* Mapping can wait on other threads' page faults, so it runs unlocked. */
-        pool->taken_bytes += bytes;
-        pthread_mutex_unlock(&pool->lock);
-        region = gpu_region_create((size_t)1 << class);
-        pthread_mutex_lock(&pool->lock);
-        pool->taken_bytes -= bytes;
-        if (region) {
-            struct gpu_region **link = find_region(pool, class);
-            region->pool = pool;
-            region->next = *link;
-            *link = region;
-        } else {
-            status =
-                gpu_fail(error, GPU_MEMORY_FULL,
-                         "The system would not map %zu bytes. Try again shortly.", capacity_bytes);
-        }
+    enum gpu_status status = reserve(pool, bytes, error);
+    if (status)
+        return status;
+    unsigned order = order_of(capacity_bytes);
+    struct gpu_shelf *shelf = shelf_for(pool, (size_t)1 << order);
+    pthread_mutex_lock(&shelf->lock);
+    struct gpu_region *region = *find_region(shelf, order);
+    if (!region)
+        region = add_region(pool, shelf, order);
+    if (region) {
+        size_t slot = region->free_slots[--region->free_count];
+        *buffer = (struct gpu_buffer){region->base + slot * region->slot_bytes, 0, region};
+        region->idle_seconds = 0;
+        set_size(buffer, bytes);
     }
+    pthread_mutex_unlock(&shelf->lock);
     if (region)
-        take_slot(region, bytes, buffer);
-    pthread_mutex_unlock(&pool->lock);
-    return status;
+        return GPU_OK;
+    atomic_fetch_sub(&pool->taken_bytes, bytes);
+    return gpu_fail(error, GPU_MEMORY_FULL,
+                    "The system would not map %zu bytes. Try again shortly.", capacity_bytes);
 }
 
 enum gpu_status gpu_buffer_grow(struct gpu_buffer *buffer, size_t bytes, struct gpu_error *error)
 {
-    struct gpu_pool *pool = buffer->region->pool;
-    pthread_mutex_lock(&pool->lock);
-    enum gpu_status status = check_budget(pool, bytes - buffer->bytes, error);
-    if (!status)
-        resize(pool, buffer, bytes);
-    pthread_mutex_unlock(&pool->lock);
+    struct gpu_region *region = buffer->region;
+    enum gpu_status status = reserve(region->pool, bytes - buffer->bytes, error);
+    if (!status) {
+        pthread_mutex_lock(&region->shelf->lock);
+        set_size(buffer, bytes);
+        pthread_mutex_unlock(&region->shelf->lock);
+    }
     return status;
 }
 
@@ -130,17 +161,17 @@ void gpu_buffer_release(struct gpu_buffer *buffer)
     struct gpu_region *region = buffer->region;
     if (!region)
         return;
-    struct gpu_pool *pool = region->pool;
+    struct gpu_shelf *shelf = region->shelf;
     size_t slot = (size_t)(buffer->data - region->base) / region->slot_bytes;
     ASAN_POISON_MEMORY_REGION(buffer->data, buffer->bytes + GPU_BUFFER_SLACK_BYTES);
-    pthread_mutex_lock(&pool->lock);
+    atomic_fetch_sub(&region->pool->taken_bytes, buffer->bytes);
+    pthread_mutex_lock(&shelf->lock);
     region->free_slots[region->free_count++] = (uint16_t)slot;
-    pool->taken_bytes -= buffer->bytes;
     /* Uploads of unknown length share a size class. Small ones must not keep alive the pages that
      * a large one touched, so such a region is retired. */
     if (region->touched_bytes > 2 * (buffer->bytes + GPU_SEGMENT_BYTES))
         region->idle_seconds = IDLE_LIMIT_SECONDS;
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&shelf->lock);
     *buffer = (struct gpu_buffer){0};
 }
 
@@ -151,31 +182,37 @@ enum gpu_status gpu_buffer_pin(const struct gpu_buffer *buffer, size_t offset, i
                           device, error);
 }
 
-/* Ages the unused regions, and frees those that are old or over the budget. Returns whether any
- * region is left. */
-static bool trim(struct gpu_pool *pool, unsigned elapsed_seconds)
+/* Under the shelf's lock. Ages a list's unused regions, and moves to `expired` those that are old
+ * or over the budget. */
+static void expire(struct gpu_pool *pool, struct gpu_region **link, unsigned elapsed_seconds,
+                   struct gpu_region **expired)
 {
-    struct gpu_region *expired = NULL;
-    pthread_mutex_lock(&pool->lock);
-    for (unsigned class = SIZE_CLASSES; class -- > 0;) {
-        for (struct gpu_region **link = &pool->regions[class]; *link;) {
-            struct gpu_region *region = *link;
-            bool unused = gpu_region_is_unused(region);
-            region->idle_seconds += unused ? elapsed_seconds : 0;
-            bool over_budget = pool->touched_bytes > pool->budget_bytes;
-            if (unused && (region->idle_seconds >= IDLE_LIMIT_SECONDS || over_budget)) {
-                pool->touched_bytes -= region->touched_bytes;
-                *link = region->next;
-                region->next = expired;
-                expired = region;
-            } else {
-                link = &region->next;
-            }
+    while (*link) {
+        struct gpu_region *region = *link;
+        bool unused = gpu_region_is_unused(region);
+        region->idle_seconds += unused ? elapsed_seconds : 0;
+        bool over_budget = atomic_load(&pool->touched_bytes) > pool->budget_bytes;
+        if (unused && (region->idle_seconds >= IDLE_LIMIT_SECONDS || over_budget)) {
+            atomic_fetch_sub(&pool->touched_bytes, region->touched_bytes);
+            *link = region->next;
+            region->next = *expired;
+            *expired = region;
+        } else {
+            link = &region->next;
         }
     }
-    bool any_left = pool->touched_bytes > 0;
-    pthread_mutex_unlock(&pool->lock);
+}
 
+static void trim(struct gpu_pool *pool, unsigned elapsed_seconds)
+{
+    struct gpu_region *expired = NULL;
+    for (size_t index = 0; index < COUNT_OF(pool->shelves); index++) {
+        struct gpu_shelf *shelf = &pool->shelves[index];
+        pthread_mutex_lock(&shelf->lock);
+        for (unsigned order = ORDERS; order > 0; order--)
+            expire(pool, &shelf->regions[order - 1], elapsed_seconds, &expired);
+        pthread_mutex_unlock(&shelf->lock);
+    }
     while (expired) {
         struct gpu_region *region = expired;
         expired = region->next;
@@ -183,17 +220,16 @@ static bool trim(struct gpu_pool *pool, unsigned elapsed_seconds)
             region->base, size_min(region->bytes, region->touched_bytes + GPU_BUFFER_SLACK_BYTES));
         gpu_region_destroy(region, pool->backend);
     }
-    return any_left;
 }
 
 static void *run_trimmer(void *argument)
 {
     struct gpu_pool *pool = argument;
-    bool any_left = false;
     while (!atomic_load(&pool->stopping)) {
+        bool has_regions = atomic_load(&pool->touched_bytes) > 0;
         int64_t second = clock_now_ns() / NS_PER_SECOND;
-        gpu_mailbox_wait(&pool->trimmer_mailbox, -1, any_left ? 1000 : -1);
-        any_left = trim(pool, any_left && clock_now_ns() / NS_PER_SECOND > second);
+        gpu_mailbox_wait(&pool->trimmer_mailbox, -1, has_regions ? 1000 : -1);
+        trim(pool, has_regions && clock_now_ns() / NS_PER_SECOND > second);
     }
     trim(pool, IDLE_LIMIT_SECONDS);
     return NULL;
@@ -204,10 +240,9 @@ struct gpu_pool *gpu_pool_create(const struct gpu_backend *backend, size_t budge
     struct gpu_pool *pool = malloc(sizeof *pool);
     if (!pool)
         return NULL;
-    /* The lock is held for nanoseconds by many threads, so it spins before it sleeps. */
-    *pool = (struct gpu_pool){.backend = backend,
-                              .budget_bytes = budget_bytes,
-                              .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+    *pool = (struct gpu_pool){.backend = backend, .budget_bytes = budget_bytes};
+    for (size_t index = 0; index < COUNT_OF(pool->shelves); index++)
+        pthread_mutex_init(&pool->shelves[index].lock, NULL);
     if (gpu_mailbox_init(&pool->trimmer_mailbox) &&
         gpu_thread_start(&pool->trimmer, "trimmer", run_trimmer, pool))
         return pool;

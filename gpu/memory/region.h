@@ -13,9 +13,10 @@ struct gpu_region {
     size_t bytes;
     size_t slot_bytes;
     struct gpu_pool *pool;
+    struct gpu_shelf *shelf;
     CACHE_LINE_GAP(locked);
 
-    /* Under the pool's lock. */
+    /* Under the shelf's lock. */
     struct gpu_region *next;
     size_t touched_bytes; /* the most that may be resident */
     unsigned idle_seconds;

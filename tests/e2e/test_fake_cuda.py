@@ -189,8 +189,7 @@ def test_auto_avoids_a_busy_device_and_a_signal_waits_for_both(start_fake):
         ("cudaLaunchKernel:2:1", 5),
         ("cudaLaunchKernel:2:2", 2**23),
         ("cudaStreamSynchronize:2:1", 5),
-        ("cudaEventRecord:2:1", 2**21),
-        ("cudaEventSynchronize:2:1", 2**21),
+        ("cudaStreamSynchronize:2:1", 2**23),
     ],
 )
 def test_a_cuda_failure_fails_one_job(start_fake, fault, length):

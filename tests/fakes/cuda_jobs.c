@@ -108,7 +108,7 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPr
     return cudaSuccess;
 }
 
-/* Streams and events are allocations, so that a leak checker sees one that is not destroyed. */
+/* Streams are allocations, so that a leak checker sees one that is not destroyed. */
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)
 {
     (void)flags;
@@ -128,29 +128,4 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
     (void)stream;
     return fake_fault("cudaStreamSynchronize");
-}
-
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)
-{
-    (void)flags;
-    *event = malloc(1);
-    return cudaSuccess;
-}
-
-cudaError_t cudaEventDestroy(cudaEvent_t event)
-{
-    free(event);
-    return cudaSuccess;
-}
-
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
-{
-    require(event && stream, "an event is recorded on a stream");
-    return fake_fault("cudaEventRecord");
-}
-
-cudaError_t cudaEventSynchronize(cudaEvent_t event)
-{
-    (void)event;
-    return fake_fault("cudaEventSynchronize");
 }

@@ -164,7 +164,8 @@ enum api_status api_json_read_job(char *body, size_t bytes, size_t piece_bytes,
     reader.a = reader.b = NULL;
     reader.operands = operands;
     reader.problem = problem;
-    if (!api_json_outline_init(&reader.outline, body + skipped, bytes - skipped, piece_bytes))
+    if (!api_json_outline_init(&reader.outline, body + skipped, bytes - skipped, piece_bytes,
+                               codec->crew))
         return api_fail_allocation(problem);
     enum api_status status = read_outline(&reader, codec);
     api_json_outline_fini(&reader.outline);

@@ -4,7 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 128 };
+enum {
+    BLOCK_BYTES = 128,
+    BLOCKS_PER_STEP = 4096,
+    NOT_PLAIN = 255, /* a block that may hold a quote or a bracket */
+};
 
 static bool opens(char byte)
 {
@@ -36,9 +40,8 @@ const char *api_json_skip_value(const char *value, const char *end)
     return value;
 }
 
-/* Counts a block's commas, or gives -1 if it may hold a quote or a bracket. It has no branches, so
- * that the compiler vectorises it. */
-static int count_plain_commas(const char *block)
+/* It has no branches, so that the compiler vectorises it. */
+static unsigned char count_plain_commas(const char *block)
 {
     unsigned char commas = 0;
     unsigned char special = 0;
@@ -47,26 +50,34 @@ static int count_plain_commas(const char *block)
         commas += byte == ',';
         special |= (byte == '"') | ((byte | 0x20) >= '{');
     }
-    return special ? -1 : commas;
+    return special ? NOT_PLAIN : commas;
+}
+
+static void survey_blocks(void *context, size_t step)
+{
+    const struct api_json_outline *outline = context;
+    size_t blocks = (size_t)(outline->text_end - outline->text) / BLOCK_BYTES;
+    size_t end = size_min(blocks, (step + 1) * BLOCKS_PER_STEP);
+    for (size_t block = step * BLOCKS_PER_STEP; block < end; block++)
+        outline->block_commas[block] = count_plain_commas(outline->text + block * BLOCK_BYTES);
 }
 
 /* Passes at least `min_bytes` and on to the next comma between elements, unless the array closes
  * first. Adds the commas passed to `*commas`. */
-static const char *find_piece_end(const char *text, const char *end, size_t min_bytes,
-                                  size_t *commas)
+static const char *find_piece_end(const struct api_json_outline *outline, const char *text,
+                                  size_t min_bytes, size_t *commas)
 {
+    const char *end = outline->text_end;
     const char *cut = text + size_min(min_bytes, (size_t)(end - text));
     while (text < end) {
-        int plain = cut - text >= BLOCK_BYTES ? count_plain_commas(text) : -1;
-        if (plain >= 0) {
-            *commas += (size_t)plain;
+        size_t offset = (size_t)(text - outline->text);
+        if (offset % BLOCK_BYTES == 0 && cut - text >= BLOCK_BYTES &&
+            outline->block_commas[offset / BLOCK_BYTES] != NOT_PLAIN) {
+            *commas += outline->block_commas[offset / BLOCK_BYTES];
             text += BLOCK_BYTES;
-            continue;
-        }
-        const char *block_end = text + size_min(BLOCK_BYTES, (size_t)(end - text));
-        while (text < block_end) {
-            if (closes(*text) || (text >= cut && *text == ','))
-                return text;
+        } else if (closes(*text) || (text >= cut && *text == ',')) {
+            return text;
+        } else {
             *commas += *text == ',';
             text = opens(*text) || *text == '"' ? api_json_skip_value(text, end) : text + 1;
         }
@@ -86,7 +97,7 @@ static const char *cut_array(struct api_json_outline *outline, struct api_json_s
         struct api_json_piece *piece = &outline->pieces[outline->piece_count++];
         *piece =
             (struct api_json_piece){.begin = end + 1, .span = span, .first_index = span->length++};
-        end = find_piece_end(piece->begin, outline->text_end, piece_bytes, &span->length);
+        end = find_piece_end(outline, piece->begin, piece_bytes, &span->length);
         piece->end = end;
         piece->is_last = *end != ',';
     } while (*end == ',');
@@ -123,16 +134,22 @@ static const char *lift(struct api_json_outline *outline, const char *open, size
 }
 
 bool api_json_outline_init(struct api_json_outline *outline, const char *text, size_t bytes,
-                           size_t piece_bytes)
+                           size_t piece_bytes, struct api_crew *crew)
 {
     const char *end = text + bytes;
     outline->text = text;
     outline->text_end = end;
     outline->span_count = outline->piece_count = outline->skeleton_bytes = 0;
     outline->is_cut_short = false;
-    outline->pieces = malloc((bytes / piece_bytes + API_MAX_SPANS) * sizeof *outline->pieces);
+    size_t max_pieces = bytes / piece_bytes + API_MAX_SPANS;
+    size_t blocks = bytes / BLOCK_BYTES;
+    outline->pieces = malloc(max_pieces * sizeof *outline->pieces + blocks);
     if (!outline->pieces)
         return false;
+    outline->block_commas = (unsigned char *)(outline->pieces + max_pieces);
+    api_crew_share(crew, (struct api_task){.run = survey_blocks,
+                                           .context = outline,
+                                           .steps = size_divide_up(blocks, BLOCKS_PER_STEP)});
 
     const char *root = api_json_skip_spaces(text);
     for (const char *next = root; next < end && !outline->is_cut_short;) {

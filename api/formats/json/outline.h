@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "api/crew.h"
 #include "gpu/base/common.h"
 
 enum { API_MAX_SPANS = 32, API_MAX_SKELETON_BYTES = 2048 };
@@ -37,7 +38,8 @@ struct api_json_outline {
     size_t span_count;
     struct api_json_piece *pieces; /* in the text's order */
     size_t piece_count;
-    bool is_cut_short; /* the skeleton or the spans ran out of room */
+    unsigned char *block_commas; /* so that one thread can pass over whole blocks of numbers */
+    bool is_cut_short;           /* the skeleton or the spans ran out of room */
     size_t skeleton_bytes;
     char skeleton[API_MAX_SKELETON_BYTES];
     const char *origins[API_MAX_SKELETON_BYTES]; /* of each byte of the skeleton */
@@ -45,7 +47,7 @@ struct api_json_outline {
 
 /* `text` is followed by a NUL and a pool buffer's slack. False when out of memory. */
 MUST_CHECK bool api_json_outline_init(struct api_json_outline *outline, const char *text,
-                                      size_t bytes, size_t piece_bytes);
+                                      size_t bytes, size_t piece_bytes, struct api_crew *crew);
 void api_json_outline_fini(struct api_json_outline *outline);
 
 /* Returns the end of the string, array or object at `value`, or `end` if it is never closed. */
