@@ -23,11 +23,22 @@ static enum MHD_Result handle(void *reply, struct MHD_Connection *connection, co
     return MHD_YES;
 }
 
+/* One header of `header_bytes` stands for all that gpuserve adds to libmicrohttpd's own. */
+static struct MHD_Response *prebuild(char *body, size_t body_bytes, size_t header_bytes)
+{
+    struct MHD_Response *reply =
+        MHD_create_response_from_buffer(body_bytes, body, MHD_RESPMEM_PERSISTENT);
+    char padding[512] = "";
+    memset(padding, 'x', (header_bytes - strlen("X: \r\n")) % sizeof padding);
+    MHD_add_response_header(reply, "X", padding);
+    return reply;
+}
+
 int main(int argc, char **argv)
 {
-    size_t threads = argc == 5 ? strtoul(argv[2], NULL, 10) : 0;
+    size_t threads = argc == 6 ? strtoul(argv[2], NULL, 10) : 0;
     if (threads < 1 || threads > MAX_THREADS) {
-        fputs("usage: ceiling PORT THREADS POOL_BYTES REPLY_BYTES\n", stderr);
+        fputs("usage: ceiling PORT THREADS POOL_BYTES BODY_BYTES HEADER_BYTES\n", stderr);
         return 2;
     }
     struct sockaddr_in address = {.sin_family = AF_INET,
@@ -45,7 +56,7 @@ int main(int argc, char **argv)
     for (size_t index = 0; index < threads; index++) {
         daemons[index] = MHD_start_daemon(
             MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_NO_LISTEN_SOCKET | MHD_USE_ITC, 0, NULL, NULL,
-            handle, MHD_create_response_from_buffer(reply_bytes, body, MHD_RESPMEM_PERSISTENT),
+            handle, prebuild(body, reply_bytes, strtoul(argv[5], NULL, 10)),
             MHD_OPTION_CONNECTION_MEMORY_LIMIT, pool_bytes, MHD_OPTION_END);
         if (!daemons[index])
             return 1;

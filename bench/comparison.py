@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from load import HALF_THE_CORES, Timing, Wrk
-from servers import Server, start_ceiling
+from servers import Reply, Server, start_ceiling
 from workloads import JSON, RAW, Workload, make_job
 
-# As many as gpuserve, but never one: libmicrohttpd's own loop stalls on exactly 128 connections.
+# The cores that wrk leaves, but never one: libmicrohttpd's own loop stalls on 128 connections.
 CEILING_THREADS = max(2, HALF_THE_CORES)
 SMALL_POOLS_KIB = [8, 16, 32, 64]
 LARGE_POOLS_KIB = [128, 256, 1024, 4096]
@@ -58,12 +58,13 @@ class Arena:
     has_gpu: bool
     seconds: int
 
-    def measure_ceiling(self, row: Row, workload: Workload, reply_bytes: int) -> tuple[int, Timing]:
+    def measure_ceiling(self, row: Row, workload: Workload, like: Reply) -> tuple[int, Timing]:
         def measure(pool_kib: int, seconds: int) -> Timing:
             with start_ceiling(
-                self.ceiling_binary, CEILING_THREADS, pool_kib * 1024, reply_bytes
+                self.ceiling_binary, CEILING_THREADS, pool_kib * 1024, like
             ) as server:
-                if len(server.ask(workload)) != reply_bytes:
+                reply = server.ask(workload)
+                if (len(reply.body), reply.header_bytes) != (len(like.body), like.header_bytes):
                     raise SystemExit("the ceiling's reply has the wrong size")
                 return self.wrk.measure(server, workload, row.connections, seconds)
 
@@ -73,15 +74,14 @@ class Arena:
         return best, measure(best, self.seconds)
 
     def measure_checked(self, server: Server, row: Row, workload: Workload) -> Timing:
-        workload.check(server.ask(workload))
+        workload.check(server.ask(workload).body)
         return self.wrk.measure(server, workload, row.connections, self.seconds)
 
     def compare(self, row: Row) -> Comparison:
         page = Workload("/devices/0" if self.has_gpu else "/devices")
         workload = make_job(row.media_type, row.length) if row.media_type else page
-        reply_bytes = len(self.gpuserve.ask(workload))
         ours = self.measure_checked(self.gpuserve, row, workload)
-        pool_kib, ceiling = self.measure_ceiling(row, workload, reply_bytes)
+        pool_kib, ceiling = self.measure_ceiling(row, workload, self.gpuserve.ask(workload))
         peers = {n: self.measure_checked(peer, row, workload) for n, peer in self.peers.items()}
         processes = max(peers, key=lambda count: speed(peers[count], row.connections))
         return Comparison(

@@ -91,7 +91,7 @@ def measure_growth(binary: str, media_type: str, length: int) -> Growth:
         times = []
         for _ in range(6):
             start = time.perf_counter()
-            reply = server.ask(job, reply)
+            reply = server.ask(job, reply).body
             times.append(time.perf_counter() - start)
             if len(times) == 1:
                 held = memory_bytes(server, "VmHWM") - before

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from workloads import Workload
@@ -18,13 +19,18 @@ from workloads import Workload
 START_SECONDS = 90
 
 
+class Reply(NamedTuple):
+    body: bytearray
+    header_bytes: int  # beyond those that every HTTP server sends
+
+
 @dataclass(frozen=True)
 class Server:
     port: int
     process: psutil.Process
 
-    def ask(self, workload: Workload, reply: bytearray | None = None) -> bytearray:
-        """Reads into `reply` if it is given, so that no allocation is timed."""
+    def ask(self, workload: Workload, body: bytearray | None = None) -> Reply:
+        """Reads into `body` if it is given, so that no allocation is timed."""
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
             method = "POST" if workload.media_type else "GET"
             headers = {"Content-Type": workload.media_type}
@@ -32,9 +38,12 @@ class Server:
             response = connection.getresponse()
             if response.status != 200:
                 raise SystemExit(f"{workload.path}: {response.status} {response.read()!r}")
-            reply = reply or bytearray(response.length or 0)
-            response.readinto(reply)
-            return reply
+            body = body or bytearray(response.length or 0)
+            response.readinto(body)
+            own = [
+                pair for pair in response.getheaders() if pair[0] not in ("Date", "Content-Length")
+            ]
+            return Reply(body, sum(len(f"{name}: {value}\r\n") for name, value in own))
 
 
 def accepts_connections(port: int) -> bool:
@@ -70,9 +79,10 @@ def start_gpuserve(binary: str) -> AbstractContextManager[Server]:
 
 
 def start_ceiling(
-    binary: str, threads: int, pool_bytes: int, reply_bytes: int
+    binary: str, threads: int, pool_bytes: int, like: Reply
 ) -> AbstractContextManager[Server]:
-    return launch(lambda port: [binary, *map(str, [port, threads, pool_bytes, reply_bytes])])
+    sizes = [pool_bytes, len(like.body), like.header_bytes]
+    return launch(lambda port: [binary, *map(str, [port, threads, *sizes])])
 
 
 def start_peer(backend: str, processes: int) -> AbstractContextManager[Server]:

@@ -93,6 +93,9 @@ void api_json_piece_read(struct api_json_piece *piece, enum gpu_dtype dtype)
     const char *end = piece->end;
     const char *next = piece->begin;
     for (size_t index = piece->first_index;; index++, next++, element += stride) {
+        size_t run = stride ? api_number_read_run(&next, end, dtype, element) : 0;
+        index += run;
+        element += run * stride;
         const char *value = next = api_json_skip_spaces(next);
         enum fault fault = read_element(&next, end, dtype, element);
         if (fault == FAULT_SYNTAX) {

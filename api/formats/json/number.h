@@ -16,3 +16,8 @@ enum api_number_status {
  * Eight bytes past the number's end must be readable. */
 MUST_CHECK enum api_number_status api_number_read(const char **cursor, bool quoted,
                                                   enum gpu_dtype dtype, void *element);
+
+/* Reads sound numbers for as long as each has a comma right after it, short of `end`. Returns how
+ * many, and leaves `*cursor` at the first element that it did not take. */
+size_t api_number_read_run(const char **cursor, const char *end, enum gpu_dtype dtype,
+                           void *elements);
