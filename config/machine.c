@@ -19,10 +19,12 @@ static double read_limit(const char *root, const char *group, const char *name)
         return INFINITY;
     char *rest = fgets(line, sizeof line, file);
     fclose(file);
-    double amount = rest ? strtod(line, &rest) : 0;
+    if (!rest)
+        return INFINITY;
+    double amount = strtod(line, &rest);
+    double period = strtod(rest, NULL);
     if (amount <= 0)
         return INFINITY;
-    double period = strtod(rest, NULL);
     return period > 0 ? amount / period : amount;
 }
 

@@ -38,7 +38,7 @@ const size_t CONFIG_SETTING_COUNT = sizeof CONFIG_SETTINGS / sizeof CONFIG_SETTI
 void config_settings_init(struct config_settings *settings)
 {
     /* The rest are for the workers, and for clients on the same machine. */
-    size_t threads = (5 * config_machine_cores("") + 4) / 8;
+    size_t threads = (3 * config_machine_cores("") + 1) / 4;
     *settings = (struct config_settings){
         .threads = threads < 16 ? threads : 16,
         .max_memory_bytes = config_machine_memory_bytes("") / 4,

@@ -1,6 +1,6 @@
 add_library(gpuserve_gpu STATIC
   base/error.c base/mailbox.c base/thread.c base/trace.c
-  memory/pool.c memory/region.c
+  memory/pool.c memory/region.c memory/write.c
   cpu/backend.c dtype.c engine.c inventory.c worker.c)
 target_link_libraries(gpuserve_gpu PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 

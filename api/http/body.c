@@ -62,7 +62,7 @@ enum api_status api_body_append(struct api_body *body, const char *data, size_t 
         if (status)
             return status;
     }
-    memcpy(body->buffer.data + body->bytes, data, bytes);
+    gpu_buffer_write(&body->buffer, body->bytes, data, bytes);
     body->bytes = total_bytes;
     return API_OK;
 }

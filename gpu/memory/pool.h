@@ -39,6 +39,10 @@ MUST_CHECK enum gpu_status gpu_buffer_grow(struct gpu_buffer *buffer, size_t byt
 /* Empties `buffer`, which may be empty already. */
 void gpu_buffer_release(struct gpu_buffer *buffer);
 
+/* As memcpy. A large buffer is written past the cache, where it would only push out other data. */
+void gpu_buffer_write(const struct gpu_buffer *buffer, size_t offset, const char *data,
+                      size_t bytes);
+
 /* Worker only. Pins the segment that holds byte `offset`, unless it is pinned already. */
 MUST_CHECK enum gpu_status gpu_buffer_pin(const struct gpu_buffer *buffer, size_t offset,
                                           int device, struct gpu_error *error);

@@ -1,6 +1,7 @@
 #include "server/http/loop.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -81,8 +82,13 @@ static void *run_loop(void *argument)
     int epoll_fd = MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     for (;;) {
         int64_t grace_ends_ns = atomic_load(&loop->grace_ends_ns);
+        struct server_requests before = *requests;
         gpu_mailbox_open_all(&loop->mailbox);
         MHD_run(loop->daemon);
+        /* While it only polls, it gives way to any thread on this core: that may be the worker. */
+        if (before.pending > 0 && requests->pending == before.pending &&
+            requests->open == before.open)
+            sched_yield();
         int timeout_ms = next_timeout_ms(loop, grace_ends_ns != 0);
         /* A pending request belongs to another thread, so even the grace period waits for it. */
         if (grace_ends_ns && requests->pending == 0 &&

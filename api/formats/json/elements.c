@@ -123,8 +123,7 @@ enum api_status api_json_piece_explain(const struct api_json_piece *piece, const
         [FAULT_NOT_WHOLE] = "which is not a whole number. Round it, or use a float dtype",
         [FAULT_TEXT] = "which is not a number. Write it as in 1234.5, with no separators or units",
         [FAULT_NESTED] = "but a vector is flat. Flatten it, or send .npy files to keep a shape",
-        [FAULT_NULL] = "which is not a number. JavaScript writes NaN and Infinity so: send them as "
-                       "\"NaN\" and \"Infinity\"",
+        [FAULT_NULL] = "which is how JavaScript writes NaN and Infinity. Send those in quotes",
         [FAULT_BOOLEAN] = "which is not a number. Send 0 or 1",
     };
     uint64_t discarded;

@@ -9,6 +9,7 @@
 #define OPENING "{\"result\":["
 
 enum {
+    OPENING_BYTES = sizeof OPENING - 1,
     PART_LENGTH = 8192, /* about what one thread prints at a time */
     MAX_PARTS = 512,    /* well within what one sendmsg takes */
     MAX_CLOSING_BYTES = 128,
@@ -32,12 +33,12 @@ static void write_part(void *context, size_t part)
     const struct gpu_job *job = writer->job;
     size_t first = part * writer->part_length;
     char *text = writer->result->buffer.data;
-    char *begin = text + strlen(OPENING) + part * room_for(writer->part_length, job->dtype);
+    char *begin = text + OPENING_BYTES + part * room_for(writer->part_length, job->dtype);
     char *end = api_charconv_write(
         job->dtype, job->buffer.data + job->a_offset + first * gpu_dtype_bytes(job->dtype),
         size_min(writer->part_length, job->length - first), begin);
     if (part == 0)
-        begin = memcpy(text, OPENING, strlen(OPENING));
+        begin = memcpy(text, OPENING, OPENING_BYTES);
     writer->result->parts[part] = (struct iovec){begin, (size_t)(end - begin)};
 }
 
@@ -48,7 +49,7 @@ enum api_status api_json_result_init(struct api_json_result *result, const struc
     size_t part_count = size_min(MAX_PARTS, size_divide_up(size_max(job->length, 1), PART_LENGTH));
     struct writer writer = {job, size_divide_up(job->length, part_count), result};
     size_t bytes =
-        strlen(OPENING) + part_count * room_for(writer.part_length, job->dtype) + MAX_CLOSING_BYTES;
+        OPENING_BYTES + part_count * room_for(writer.part_length, job->dtype) + MAX_CLOSING_BYTES;
     enum api_status status =
         api_memory_take(codec->memory, bytes, job->buffer.bytes, &result->buffer, problem);
     if (status)
