@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Shared by the scripts beside it, and by bench/run.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+venv=$build/venv
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so these are taken to be installed: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# Installs what the daemon needs, and any further packages that are named.
+install_build_packages() {
+  install_packages build-essential cmake pkg-config libmicrohttpd-dev libjansson-dev libinih-dev "$@"
+}
+
+# Installs a requirements file into the project's own Python environment.
+install_python_packages() {
+  install_packages python3-venv ca-certificates
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+}
+
+# usage: build_in FOLDER [CMAKE_OPTION...]
+build_in() {
+  cmake -S "$root" -B "$@" --log-level=NOTICE -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF >&2
+  echo "Building in $1" >&2
+  cmake --build "$1" --parallel "$(nproc)" >&2
+}
