@@ -207,6 +207,9 @@ enum gpu_status gpu_worker_submit(struct gpu_worker *worker, struct gpu_job *job
 {
     bool small = gpu_job_vector_bytes(job) <= GPU_SMALL_VECTOR_BYTES;
     struct lane *lane = &worker->lanes[small ? SMALL_LANE : LARGE_LANE];
+    const char *fatal_error = gpu_worker_fatal_error(worker);
+    if (fatal_error)
+        return gpu_fail(error, GPU_UNAVAILABLE, "%s Restart gpuserve to recover.", fatal_error);
     if (atomic_fetch_add(&lane->load, 1) >= worker->options.queue_limit) {
         atomic_fetch_sub(&lane->load, 1);
         return gpu_fail(error, GPU_QUEUE_FULL, "%zu jobs are waiting already. Try again shortly.",

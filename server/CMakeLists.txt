@@ -1,6 +1,7 @@
 add_library(gpuserve_server STATIC
   backend.c log.c serve.c
-  http/access.c http/front.c http/head.c http/loop.c http/request.c http/response.c
+  http/access.c http/connections.c http/front.c http/head.c http/loop.c http/request.c
+  http/response.c
   socket/linger.c socket/listener.c)
 target_link_libraries(gpuserve_server PUBLIC gpuserve_api gpuserve_config
                       PRIVATE PkgConfig::MICROHTTPD)

@@ -9,7 +9,11 @@ enum gpu_status server_backend_choose(const struct config_settings *settings,
         return GPU_OK;
     enum gpu_status status = gpu_engine_choose_gpu(options->inventory, settings->device,
                                                    &options->default_device, error);
-    if (!status)
+    struct gpu_error unused;
+    bool has_other =
+        status == GPU_UNAVAILABLE &&
+        !gpu_engine_choose_gpu(options->inventory, "auto", &options->default_device, &unused);
+    if (!status || has_other)
         options->backend = gpu_cuda_backend();
     return status;
 }

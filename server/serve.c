@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "config/machine.h"
+#include "gpu/base/trace.h"
 #include "server/backend.h"
 #include "server/http/front.h"
 #include "server/log.h"
@@ -20,6 +21,7 @@ enum {
     SPIN_NS = 100000,
     MIN_CORES_TO_SPIN = 4, /* with fewer, a spinning thread holds up the one it waits for */
     ACCEPT_PAUSE_MS = 100,
+    GRACE_SECONDS = 30, /* for clients to finish sending and reading after a stop */
 };
 
 struct daemon {
@@ -28,6 +30,7 @@ struct daemon {
     struct gpu_engine *engine;
     struct server_context context;
     struct server_front *front;
+    int64_t grace_ends_ns;
 };
 
 static void raise_descriptor_limit(void)
@@ -46,7 +49,8 @@ static bool choose_backend(const struct config_settings *settings,
     enum gpu_status status = server_backend_choose(settings, options, &error);
     bool may_fall_back = status == GPU_UNAVAILABLE && settings->backend == CONFIG_BACKEND_AUTO;
     if (may_fall_back)
-        server_log(CONFIG_LOG_WARN, "Jobs will run on the CPU. %s", error.message);
+        server_log(CONFIG_LOG_WARN, "Jobs will run on %s. %s",
+                   options->backend == &GPU_CPU_BACKEND ? "the CPU" : "another GPU", error.message);
     else if (status)
         server_log(CONFIG_LOG_ERROR, "Cannot run jobs on a GPU. %s", error.message);
     return !status || may_fall_back;
@@ -60,9 +64,10 @@ static bool start(struct daemon *daemon)
         return false;
     gpu_inventory_init(&daemon->inventory);
     size_t cores = config_machine_cores("");
+    bool may_spin = size_max(cores, settings->threads) >= MIN_CORES_TO_SPIN;
     struct gpu_engine_options options = {.inventory = &daemon->inventory,
                                          .memory_bytes = settings->max_memory_bytes,
-                                         .spin_ns = cores >= MIN_CORES_TO_SPIN ? SPIN_NS : 0};
+                                         .spin_ns = may_spin ? SPIN_NS : 0};
     if (!choose_backend(settings, &options))
         return false;
 
@@ -84,7 +89,7 @@ static void announce(const struct daemon *daemon)
     int device = daemon->engine->options.default_device;
     char place[320] = "the CPU";
     if (device == GPU_ANY_DEVICE)
-        snprintf(place, sizeof place, "the least busy of %d GPUs", daemon->inventory.count);
+        snprintf(place, sizeof place, "the least busy GPU");
     else if (!gpu_engine_is_cpu(daemon->engine))
         snprintf(place, sizeof place, "device %d, %s", device,
                  daemon->inventory.devices[device].name);
@@ -114,7 +119,8 @@ static void drain(struct daemon *daemon, const sigset_t *stop_signals)
     server_log(CONFIG_LOG_INFO, "Stopping once the jobs in flight are answered.");
     /* A second signal now ends the process at once. */
     pthread_sigmask(SIG_UNBLOCK, stop_signals, NULL);
-    server_front_drain(daemon->front);
+    daemon->grace_ends_ns = clock_now_ns() + GRACE_SECONDS * NS_PER_SECOND;
+    server_front_drain(daemon->front, daemon->grace_ends_ns);
 }
 
 /* The crew and the workers go before the loops, whose mailboxes they post to. */
@@ -123,7 +129,7 @@ static void destroy(struct daemon *daemon)
     api_service_destroy(daemon->context.service);
     gpu_engine_destroy(daemon->engine);
     server_front_destroy(daemon->front);
-    server_linger_destroy(daemon->context.linger);
+    server_linger_destroy(daemon->context.linger, daemon->grace_ends_ns);
     gpu_inventory_fini(&daemon->inventory);
     server_listener_fini(&daemon->listener);
 }
@@ -138,6 +144,7 @@ int server_serve(const struct config_settings *settings)
     pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
+    gpu_trace_init();
     int signal_fd = signalfd(-1, &stop_signals, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signal_fd < 0) {
         server_log(CONFIG_LOG_ERROR, "Cannot start: %s.", strerror(errno));

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* A chunked body starts in this much, and moves once, to where it can grow in place. */
-#define FIRST_CHUNKS_BYTES (64 * KIB)
-
 static size_t limit_bytes(const struct api_memory *memory)
 {
     return size_min(memory->max_body_bytes, memory->max_memory_bytes);
@@ -25,28 +22,10 @@ static enum api_status check_size(const struct api_memory *memory, size_t bytes,
 enum api_status api_body_init(struct api_body *body, const struct api_memory *memory,
                               const struct api_request *request, struct api_problem *problem)
 {
-    size_t bytes = request->chunked ? size_min(FIRST_CHUNKS_BYTES, limit_bytes(memory))
-                                    : request->content_length;
+    size_t bytes = request->content_length;
     body->memory = memory;
     enum api_status status = check_size(memory, bytes, problem);
     return status ? status : api_memory_take(memory, bytes, 0, &body->buffer, problem);
-}
-
-static enum api_status grow(struct api_body *body, size_t bytes, struct api_problem *problem)
-{
-    struct gpu_error error;
-    if (body->buffer.bytes > FIRST_CHUNKS_BYTES)
-        return api_check_gpu(gpu_buffer_grow(&body->buffer, bytes, &error), &error, problem);
-
-    struct gpu_buffer roomy;
-    enum gpu_status status =
-        gpu_buffer_take(body->memory->pool, bytes, limit_bytes(body->memory), &roomy, &error);
-    if (!status) {
-        memcpy(roomy.data, body->buffer.data, body->bytes);
-        gpu_buffer_release(&body->buffer);
-        body->buffer = roomy;
-    }
-    return api_check_gpu(status, &error, problem);
 }
 
 enum api_status api_body_append(struct api_body *body, const char *data, size_t bytes,
@@ -56,9 +35,12 @@ enum api_status api_body_append(struct api_body *body, const char *data, size_t 
         return API_OK;
     size_t total_bytes = body->bytes + bytes;
     if (total_bytes > body->buffer.bytes) {
+        struct gpu_error error;
         enum api_status status = check_size(body->memory, total_bytes, problem);
         if (!status)
-            status = grow(body, total_bytes, problem);
+            status = api_check_gpu(
+                gpu_buffer_grow(&body->buffer, total_bytes, limit_bytes(body->memory), &error),
+                &error, problem);
         if (status)
             return status;
     }

@@ -88,6 +88,15 @@ static enum api_status check_options(struct vecadd *vecadd, struct api_problem *
                                        operands->device, problem);
 }
 
+static enum api_status check_reply_fits(struct vecadd *vecadd, struct api_problem *problem)
+{
+    const struct gpu_job *job = &vecadd->operands.job;
+    if (vecadd->options.reply_format != API_FORMAT_JSON)
+        return API_OK;
+    return api_memory_check_fits(vecadd->codec.memory,
+                                 job->buffer.bytes + api_json_result_bytes(job), problem);
+}
+
 static bool is_long_to_arrange(const struct vecadd *vecadd)
 {
     return !api_operands_are_arranged(&vecadd->operands) &&
@@ -170,6 +179,7 @@ static const struct step STEPS[] = {
     {.run = sniff},
     {decode, is_long_to_decode, "decode"},
     {.run = check_options},
+    {.run = check_reply_fits},
     {arrange, is_long_to_arrange, "arrange"},
     {.run = submit},
     {.run = check_outcome},

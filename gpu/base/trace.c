@@ -3,9 +3,15 @@
 #ifdef GPUSERVE_NVTX
 #include <nvtx3/nvToolsExt.h>
 #else
+#define nvtxInitialize(reserved) ((void)0)
 #define nvtxRangeStartA(stage) ((void)(stage), 0)
 #define nvtxRangeEnd(range) ((void)(range))
 #endif
+
+void gpu_trace_init(void)
+{
+    nvtxInitialize(NULL);
+}
 
 uint64_t gpu_trace_begin(const char *stage)
 {

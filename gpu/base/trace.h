@@ -4,5 +4,8 @@
 
 #include <stdint.h>
 
+/* Before any thread traces: NVTX's first call is not safe beside another. */
+void gpu_trace_init(void);
+
 uint64_t gpu_trace_begin(const char *stage);
 void gpu_trace_end(uint64_t range);

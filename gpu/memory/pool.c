@@ -1,6 +1,7 @@
 #include "gpu/memory/pool.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "gpu/base/mailbox.h"
 #include "gpu/base/thread.h"
@@ -15,7 +16,8 @@
 #endif
 
 enum {
-    ORDERS = 64,
+    STEPS_PER_DOUBLING = 4,
+    SIZE_CLASSES = 64 * STEPS_PER_DOUBLING,
     SHARED_SHELF = 0,
     THREAD_SHELVES = 16,
     IDLE_LIMIT_SECONDS = 3,
@@ -25,11 +27,13 @@ enum {
  * threads costs a tenth of a job. */
 #define THREAD_SLOT_BYTES (16 * KIB)
 
+#define FIRST_GROWTH_BYTES (64 * KIB)
+
 struct gpu_shelf {
     pthread_mutex_t lock;
-    /* By order, the log2 of the slot size. Earlier regions are preferred, so that later ones fall
+    /* By size class. Earlier regions are preferred, so that later ones fall
      * idle. */
-    struct gpu_region *regions[ORDERS];
+    struct gpu_region *regions[SIZE_CLASSES];
 };
 
 struct gpu_pool {
@@ -44,10 +48,25 @@ struct gpu_pool {
     struct gpu_shelf shelves[1 + THREAD_SHELVES];
 };
 
-static unsigned order_of(size_t capacity_bytes)
+static size_t next_power_of_two(size_t bytes)
+{
+    return (size_t)1 << (64 - __builtin_clzll(bytes - 1));
+}
+
+/* A shared slot is at most a quarter too large. The rest of a lone one is never touched. */
+static size_t slot_bytes_for(size_t capacity_bytes)
 {
     size_t bytes = size_max(capacity_bytes + GPU_BUFFER_SLACK_BYTES, GPU_SMALLEST_SLOT_BYTES);
-    return ORDERS - (unsigned)__builtin_clzll(bytes - 1);
+    size_t power = next_power_of_two(bytes);
+    return power > GPU_SHARED_SLOT_BYTES ? power
+                                         : size_round_up(bytes, power / 2 / STEPS_PER_DOUBLING);
+}
+
+static size_t size_class_of(size_t slot_bytes)
+{
+    size_t order = 63 - (size_t)__builtin_clzll(slot_bytes);
+    return order * STEPS_PER_DOUBLING + (slot_bytes * STEPS_PER_DOUBLING >> order) -
+           STEPS_PER_DOUBLING;
 }
 
 static struct gpu_shelf *shelf_for(struct gpu_pool *pool, size_t slot_bytes)
@@ -74,6 +93,18 @@ static enum gpu_status reserve(struct gpu_pool *pool, size_t bytes, struct gpu_e
                     taken_bytes, pool->budget_bytes, bytes);
 }
 
+static bool is_over_budget(const struct gpu_pool *pool)
+{
+    return atomic_load(&pool->touched_bytes) > pool->budget_bytes;
+}
+
+/* Under the shelf's lock. Uploads of unknown length share a size class, so a small one may get the
+ * pages that a large one touched. */
+static bool is_oversized(const struct gpu_region *region, size_t bytes)
+{
+    return region->slot_count == 1 && region->touched_bytes > 2 * (bytes + GPU_SEGMENT_BYTES);
+}
+
 /* Under the shelf's lock. */
 static void set_size(struct gpu_buffer *buffer, size_t bytes)
 {
@@ -82,7 +113,8 @@ static void set_size(struct gpu_buffer *buffer, size_t bytes)
     buffer->bytes = bytes;
     ASAN_UNPOISON_MEMORY_REGION(buffer->data, bytes + GPU_BUFFER_SLACK_BYTES);
 
-    size_t touched_bytes = size_round_up(size_max(bytes, 1), GPU_SEGMENT_BYTES);
+    size_t end = (size_t)(buffer->data - region->base) + size_max(bytes, 1);
+    size_t touched_bytes = size_round_up(end, GPU_SEGMENT_BYTES);
     if (touched_bytes <= region->touched_bytes)
         return;
     size_t added_bytes = touched_bytes - region->touched_bytes;
@@ -92,24 +124,32 @@ static void set_size(struct gpu_buffer *buffer, size_t bytes)
         gpu_mailbox_ring(&pool->trimmer_mailbox);
 }
 
-/* Under the shelf's lock. Returns the link to a region with a free slot, or the list's end. */
-static struct gpu_region **find_region(struct gpu_shelf *shelf, unsigned order)
+/* Under the shelf's lock. */
+static bool can_serve(const struct gpu_region *region, size_t bytes)
 {
-    struct gpu_region **link = &shelf->regions[order];
-    while (*link && ((*link)->free_count == 0 || (*link)->idle_seconds >= IDLE_LIMIT_SECONDS))
+    return region->free_count > 0 && region->idle_seconds < IDLE_LIMIT_SECONDS &&
+           !(is_oversized(region, bytes) && is_over_budget(region->pool));
+}
+
+/* Under the shelf's lock. Returns the link to a region with a free slot, or the list's end. */
+static struct gpu_region **find_region(struct gpu_shelf *shelf, size_t slot_bytes, size_t bytes)
+{
+    struct gpu_region **link = &shelf->regions[size_class_of(slot_bytes)];
+    while (*link && !can_serve(*link, bytes))
         link = &(*link)->next;
     return link;
 }
 
 /* Under the shelf's lock, which it lets go of meanwhile: mapping can wait on others' page faults.
  */
-static struct gpu_region *add_region(struct gpu_pool *pool, struct gpu_shelf *shelf, unsigned order)
+static struct gpu_region *add_region(struct gpu_pool *pool, struct gpu_shelf *shelf,
+                                     size_t slot_bytes, size_t bytes)
 {
     pthread_mutex_unlock(&shelf->lock);
-    struct gpu_region *region = gpu_region_create((size_t)1 << order);
+    struct gpu_region *region = gpu_region_create(slot_bytes);
     pthread_mutex_lock(&shelf->lock);
     if (region) {
-        struct gpu_region **link = find_region(shelf, order);
+        struct gpu_region **link = find_region(shelf, slot_bytes, bytes);
         region->pool = pool;
         region->shelf = shelf;
         region->next = *link;
@@ -118,60 +158,99 @@ static struct gpu_region *add_region(struct gpu_pool *pool, struct gpu_shelf *sh
     return region;
 }
 
-enum gpu_status gpu_buffer_take(struct gpu_pool *pool, size_t bytes, size_t capacity_bytes,
-                                struct gpu_buffer *buffer, struct gpu_error *error)
+/* Like the next, it leaves the budget to its caller. */
+static enum gpu_status take_slot(struct gpu_pool *pool, size_t slot_bytes, size_t bytes,
+                                 struct gpu_buffer *buffer, struct gpu_error *error)
 {
-    enum gpu_status status = reserve(pool, bytes, error);
-    if (status)
-        return status;
-    unsigned order = order_of(capacity_bytes);
-    struct gpu_shelf *shelf = shelf_for(pool, (size_t)1 << order);
+    struct gpu_shelf *shelf = shelf_for(pool, slot_bytes);
     pthread_mutex_lock(&shelf->lock);
-    struct gpu_region *region = *find_region(shelf, order);
+    struct gpu_region *region = *find_region(shelf, slot_bytes, bytes);
     if (!region)
-        region = add_region(pool, shelf, order);
+        region = add_region(pool, shelf, slot_bytes, bytes);
     if (region) {
         size_t slot = region->free_slots[--region->free_count];
-        *buffer = (struct gpu_buffer){region->base + slot * region->slot_bytes, 0, region};
+        *buffer = (struct gpu_buffer){region->base + slot * slot_bytes, 0, region};
         region->idle_seconds = 0;
         set_size(buffer, bytes);
     }
     pthread_mutex_unlock(&shelf->lock);
     if (region)
         return GPU_OK;
-    atomic_fetch_sub(&pool->taken_bytes, bytes);
-    return gpu_fail(error, GPU_MEMORY_FULL,
-                    "The system would not map %zu bytes. Try again shortly.", capacity_bytes);
+    gpu_fail(error, GPU_MEMORY_FULL, "The system would not map %zu bytes. Try again shortly.",
+             slot_bytes);
+    return GPU_MEMORY_FULL;
 }
 
-enum gpu_status gpu_buffer_grow(struct gpu_buffer *buffer, size_t bytes, struct gpu_error *error)
+static void return_slot(const struct gpu_buffer *buffer)
 {
     struct gpu_region *region = buffer->region;
-    enum gpu_status status = reserve(region->pool, bytes - buffer->bytes, error);
+    struct gpu_shelf *shelf = region->shelf;
+    size_t slot = (size_t)(buffer->data - region->base) / region->slot_bytes;
+    ASAN_POISON_MEMORY_REGION(buffer->data, buffer->bytes + GPU_BUFFER_SLACK_BYTES);
+    pthread_mutex_lock(&shelf->lock);
+    region->free_slots[region->free_count++] = (uint16_t)slot;
+    /* Retired, so that small uploads do not keep those pages alive. */
+    if (is_oversized(region, buffer->bytes))
+        region->idle_seconds = IDLE_LIMIT_SECONDS;
+    pthread_mutex_unlock(&shelf->lock);
+}
+
+enum gpu_status gpu_buffer_take(struct gpu_pool *pool, size_t bytes, struct gpu_buffer *buffer,
+                                struct gpu_error *error)
+{
+    enum gpu_status status = reserve(pool, bytes, error);
+    if (status)
+        return status;
+    status = take_slot(pool, slot_bytes_for(bytes), bytes, buffer, error);
+    if (status)
+        atomic_fetch_sub(&pool->taken_bytes, bytes);
+    return status;
+}
+
+/* To a slot twice as large, and past one segment to a slot that it will never outgrow. */
+static enum gpu_status move(struct gpu_buffer *buffer, size_t bytes, size_t limit_bytes,
+                            struct gpu_error *error)
+{
+    size_t slot_bytes =
+        next_power_of_two(size_max(bytes + GPU_BUFFER_SLACK_BYTES, FIRST_GROWTH_BYTES));
+    if (slot_bytes > GPU_SEGMENT_BYTES)
+        slot_bytes = slot_bytes_for(limit_bytes);
+    struct gpu_buffer roomy;
+    enum gpu_status status = take_slot(buffer->region->pool, slot_bytes, bytes, &roomy, error);
     if (!status) {
-        pthread_mutex_lock(&region->shelf->lock);
-        set_size(buffer, bytes);
-        pthread_mutex_unlock(&region->shelf->lock);
+        memcpy(roomy.data, buffer->data, buffer->bytes);
+        return_slot(buffer);
+        *buffer = roomy;
     }
     return status;
 }
 
-void gpu_buffer_release(struct gpu_buffer *buffer)
+enum gpu_status gpu_buffer_grow(struct gpu_buffer *buffer, size_t bytes, size_t limit_bytes,
+                                struct gpu_error *error)
 {
     struct gpu_region *region = buffer->region;
-    if (!region)
+    size_t added_bytes = bytes - buffer->bytes;
+    enum gpu_status status = reserve(region->pool, added_bytes, error);
+    if (status)
+        return status;
+    if (bytes + GPU_BUFFER_SLACK_BYTES > region->slot_bytes) {
+        status = move(buffer, bytes, limit_bytes, error);
+        if (status)
+            atomic_fetch_sub(&region->pool->taken_bytes, added_bytes);
+        return status;
+    }
+    pthread_mutex_lock(&region->shelf->lock);
+    set_size(buffer, bytes);
+    pthread_mutex_unlock(&region->shelf->lock);
+    return GPU_OK;
+}
+
+void gpu_buffer_release(struct gpu_buffer *buffer)
+{
+    if (!buffer->region)
         return;
-    struct gpu_shelf *shelf = region->shelf;
-    size_t slot = (size_t)(buffer->data - region->base) / region->slot_bytes;
-    ASAN_POISON_MEMORY_REGION(buffer->data, buffer->bytes + GPU_BUFFER_SLACK_BYTES);
-    atomic_fetch_sub(&region->pool->taken_bytes, buffer->bytes);
-    pthread_mutex_lock(&shelf->lock);
-    region->free_slots[region->free_count++] = (uint16_t)slot;
-    /* Uploads of unknown length share a size class. Small ones must not keep alive the pages that
-     * a large one touched, so such a region is retired. */
-    if (region->touched_bytes > 2 * (buffer->bytes + GPU_SEGMENT_BYTES))
-        region->idle_seconds = IDLE_LIMIT_SECONDS;
-    pthread_mutex_unlock(&shelf->lock);
+    atomic_fetch_sub(&buffer->region->pool->taken_bytes, buffer->bytes);
+    return_slot(buffer);
     *buffer = (struct gpu_buffer){0};
 }
 
@@ -191,8 +270,7 @@ static void expire(struct gpu_pool *pool, struct gpu_region **link, unsigned ela
         struct gpu_region *region = *link;
         bool unused = gpu_region_is_unused(region);
         region->idle_seconds += unused ? elapsed_seconds : 0;
-        bool over_budget = atomic_load(&pool->touched_bytes) > pool->budget_bytes;
-        if (unused && (region->idle_seconds >= IDLE_LIMIT_SECONDS || over_budget)) {
+        if (unused && (region->idle_seconds >= IDLE_LIMIT_SECONDS || is_over_budget(pool))) {
             atomic_fetch_sub(&pool->touched_bytes, region->touched_bytes);
             *link = region->next;
             region->next = *expired;
@@ -209,8 +287,8 @@ static void trim(struct gpu_pool *pool, unsigned elapsed_seconds)
     for (size_t index = 0; index < COUNT_OF(pool->shelves); index++) {
         struct gpu_shelf *shelf = &pool->shelves[index];
         pthread_mutex_lock(&shelf->lock);
-        for (unsigned order = ORDERS; order > 0; order--)
-            expire(pool, &shelf->regions[order - 1], elapsed_seconds, &expired);
+        for (size_t size_class = SIZE_CLASSES; size_class > 0; size_class--)
+            expire(pool, &shelf->regions[size_class - 1], elapsed_seconds, &expired);
         pthread_mutex_unlock(&shelf->lock);
     }
     while (expired) {
@@ -259,4 +337,14 @@ void gpu_pool_destroy(struct gpu_pool *pool)
     gpu_thread_join(&pool->trimmer);
     gpu_mailbox_fini(&pool->trimmer_mailbox);
     free(pool);
+}
+
+size_t gpu_pool_taken_bytes(const struct gpu_pool *pool)
+{
+    return atomic_load(&pool->taken_bytes);
+}
+
+size_t gpu_pool_kept_bytes(const struct gpu_pool *pool)
+{
+    return atomic_load(&pool->touched_bytes);
 }

@@ -27,14 +27,17 @@ struct gpu_buffer {
 struct gpu_pool *gpu_pool_create(const struct gpu_backend *backend, size_t budget_bytes);
 void gpu_pool_destroy(struct gpu_pool *pool);
 
-/* Takes `bytes`, with address space to grow in place to `capacity_bytes`. */
-MUST_CHECK enum gpu_status gpu_buffer_take(struct gpu_pool *pool, size_t bytes,
-                                           size_t capacity_bytes, struct gpu_buffer *buffer,
-                                           struct gpu_error *error);
+/* What buffers hold now, and that with what is kept for reuse. */
+size_t gpu_pool_taken_bytes(const struct gpu_pool *pool);
+size_t gpu_pool_kept_bytes(const struct gpu_pool *pool);
 
-/* `bytes` is the new size, at most the capacity. */
+MUST_CHECK enum gpu_status gpu_buffer_take(struct gpu_pool *pool, size_t bytes,
+                                           struct gpu_buffer *buffer, struct gpu_error *error);
+
+/* `bytes` is the new size, and `limit_bytes` the most that it will ever be. The data may move while
+ * it is small. */
 MUST_CHECK enum gpu_status gpu_buffer_grow(struct gpu_buffer *buffer, size_t bytes,
-                                           struct gpu_error *error);
+                                           size_t limit_bytes, struct gpu_error *error);
 
 /* Empties `buffer`, which may be empty already. */
 void gpu_buffer_release(struct gpu_buffer *buffer);

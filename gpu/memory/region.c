@@ -5,6 +5,8 @@
 
 #include "gpu/base/trace.h"
 
+enum { FEWEST_SHARED_SLOTS = 8 };
+
 static char *map_aligned(size_t bytes)
 {
     char *mapping = mmap(NULL, bytes + GPU_SEGMENT_BYTES, PROT_READ | PROT_WRITE,
@@ -21,7 +23,10 @@ static char *map_aligned(size_t bytes)
 
 struct gpu_region *gpu_region_create(size_t slot_bytes)
 {
-    size_t bytes = size_max(slot_bytes, GPU_SEGMENT_BYTES);
+    size_t slot_count = slot_bytes > GPU_SHARED_SLOT_BYTES
+                            ? 1
+                            : size_max(FEWEST_SHARED_SLOTS, GPU_SEGMENT_BYTES / slot_bytes);
+    size_t bytes = size_round_up(slot_count * slot_bytes, GPU_SEGMENT_BYTES);
     struct gpu_region *region =
         calloc(1, sizeof *region + bytes / GPU_SEGMENT_BYTES * sizeof region->pinned[0]);
     if (!region)
@@ -33,7 +38,8 @@ struct gpu_region *gpu_region_create(size_t slot_bytes)
     }
     region->bytes = bytes;
     region->slot_bytes = slot_bytes;
-    for (size_t slot = bytes / slot_bytes; slot > 0; slot--)
+    region->slot_count = slot_count;
+    for (size_t slot = slot_count; slot > 0; slot--)
         region->free_slots[region->free_count++] = (uint16_t)(slot - 1);
     pthread_mutex_init(&region->pin_lock, NULL);
     return region;

@@ -7,11 +7,14 @@
 #include "gpu/memory/pool.h"
 
 #define GPU_SMALLEST_SLOT_BYTES (4 * KIB)
+/* Slots up to this size share a region, since alone they would waste much of a huge page. */
+#define GPU_SHARED_SLOT_BYTES (4 * MIB)
 
 struct gpu_region {
     char *base; /* on a segment boundary */
     size_t bytes;
     size_t slot_bytes;
+    size_t slot_count;
     struct gpu_pool *pool;
     struct gpu_shelf *shelf;
     CACHE_LINE_GAP(locked);
@@ -28,7 +31,7 @@ struct gpu_region {
     atomic_bool pinned[]; /* for each segment */
 };
 
-/* `slot_bytes` is a power of two. NULL if the system refuses. */
+/* NULL if the system refuses. */
 struct gpu_region *gpu_region_create(size_t slot_bytes);
 void gpu_region_destroy(struct gpu_region *region, const struct gpu_backend *backend);
 
@@ -38,5 +41,5 @@ MUST_CHECK enum gpu_status gpu_region_pin(struct gpu_region *region, const char 
 
 static inline bool gpu_region_is_unused(const struct gpu_region *region)
 {
-    return region->free_count == region->bytes / region->slot_bytes;
+    return region->free_count == region->slot_count;
 }

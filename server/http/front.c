@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SMALL_BUFFER_BYTES (32 * KIB)
 #define BULK_BUFFER_BYTES (256 * KIB)
@@ -61,7 +62,8 @@ static void turn_away(const struct server_front *front, int fd)
                 strlen(document), document);
     free(document);
     shutdown(fd, SHUT_WR);
-    server_linger_adopt(front->context->linger, fd);
+    server_linger_keep(front->context->linger, fd);
+    close(fd);
 }
 
 bool server_front_accept(struct server_front *front, int listen_fd)
@@ -97,7 +99,7 @@ struct server_front *server_front_create(const struct server_context *context, i
     while (front->loop_count < 2 * threads) {
         struct server_loop *loop = server_loop_create(front->loop_count < threads ? &small : &bulk);
         if (!loop) {
-            server_front_drain(front);
+            server_front_drain(front, clock_now_ns());
             server_front_destroy(front);
             return NULL;
         }
@@ -106,10 +108,10 @@ struct server_front *server_front_create(const struct server_context *context, i
     return front;
 }
 
-void server_front_drain(struct server_front *front)
+void server_front_drain(struct server_front *front, int64_t grace_ends_ns)
 {
     for (size_t index = 0; index < front->loop_count; index++)
-        server_loop_stop(front->loops[index]);
+        server_loop_stop(front->loops[index], grace_ends_ns);
     for (size_t index = 0; index < front->loop_count; index++)
         server_loop_join(front->loops[index]);
 }

@@ -15,7 +15,7 @@ struct server_front *server_front_create(const struct server_context *context, i
 MUST_CHECK bool server_front_accept(struct server_front *front, int listen_fd);
 
 /* Returns once the requests in flight have ended. See server_loop_stop. */
-void server_front_drain(struct server_front *front);
+void server_front_drain(struct server_front *front, int64_t grace_ends_ns);
 
 /* After a drain. See server_loop_destroy. */
 void server_front_destroy(struct server_front *front);

@@ -1,5 +1,6 @@
 #include "server/http/head.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -35,18 +36,30 @@ static const char *const NAMES[HEADERS] = {
 struct headers {
     const char *values[HEADERS];
     const char *conflicting; /* the name of one that came twice, with different values */
+    const char *malformed;   /* a name with white space, which a proxy may have read otherwise */
 };
+
+/* libmicrohttpd 0.9.75 leaves it on. The text lies in the connection's buffer. */
+static void trim_end(char *value)
+{
+    for (size_t length = strlen(value); length > 0 && isblank((unsigned char)value[length - 1]);)
+        value[--length] = '\0';
+}
 
 static enum MHD_Result on_header(void *context, enum MHD_ValueKind kind, const char *name,
                                  const char *value)
 {
     (void)kind;
     struct headers *headers = context;
+    if (strpbrk(name, " \t"))
+        headers->malformed = name;
     enum header header = 0;
     while (header < HEADERS && strcasecmp(name, NAMES[header]) != 0)
         header++;
     if (header == HEADERS || !value)
         return MHD_YES;
+    if (header != TRANSFER_ENCODING && header != CONTENT_LENGTH)
+        trim_end((char *)value);
     if (!headers->values[header])
         headers->values[header] = value;
     else if (header <= LAST_SINGLE_HEADER && strcmp(headers->values[header], value) != 0)
@@ -70,6 +83,10 @@ static enum api_status read_framing(const struct headers *headers, struct api_re
 {
     const char *length = headers->values[CONTENT_LENGTH];
     const char *coding = headers->values[TRANSFER_ENCODING];
+    if (headers->malformed)
+        return api_fail(problem, API_BAD_REQUEST, NULL,
+                        "The header name \"%.60s\" has white space in it. Remove it.",
+                        headers->malformed);
     if (headers->conflicting)
         return api_fail(problem, API_BAD_REQUEST, NULL,
                         "The request has two different %s headers. Send one.",
@@ -139,4 +156,13 @@ size_t server_head_unescape(void *unused, struct MHD_Connection *connection, cha
     (void)unused;
     (void)connection;
     return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+}
+
+const char *server_head_path(const char *target)
+{
+    const char *scheme_end = target[0] == '/' ? NULL : strstr(target, "://");
+    if (!scheme_end)
+        return target;
+    const char *path = strchr(scheme_end + strlen("://"), '/');
+    return path ? path : "/";
 }

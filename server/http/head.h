@@ -26,3 +26,6 @@ MUST_CHECK enum api_status server_head_read(struct MHD_Connection *connection, c
 /* For MHD_OPTION_UNESCAPE_CALLBACK. Text that holds %00 stays as it is, and so matches nothing,
  * where decoding would cut it short. */
 size_t server_head_unescape(void *unused, struct MHD_Connection *connection, char *text);
+
+/* A request's target may be a whole URL. */
+const char *server_head_path(const char *target);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "gpu/base/thread.h"
+#include "server/http/connections.h"
 #include "server/http/head.h"
 
 enum { SILENCE_SECONDS = 60, STOPPING_POLL_MS = 100 };
@@ -15,7 +16,7 @@ struct server_loop {
     struct gpu_mailbox mailbox;
     struct MHD_Daemon *daemon;
     struct server_requests requests;
-    atomic_size_t connections;     /* open, or on their way in the mailbox */
+    struct server_connections connections;
     _Atomic int64_t grace_ends_ns; /* 0 until a stop */
 };
 
@@ -33,7 +34,7 @@ static void admit(struct gpu_letter *letter)
     /* On failure this closes the socket. */
     MHD_add_connection(arrival->loop->daemon, arrival->fd, (struct sockaddr *)&arrival->peer,
                        arrival->peer_bytes);
-    atomic_fetch_sub(&arrival->loop->connections, 1);
+    atomic_fetch_sub(&arrival->loop->connections.count, 1);
     free(arrival);
 }
 
@@ -46,31 +47,21 @@ void server_loop_adopt(struct server_loop *loop, int fd, const struct sockaddr_s
         return;
     }
     *arrival = (struct arrival){{.open = admit}, loop, fd, *peer, peer_bytes};
-    atomic_fetch_add(&loop->connections, 1);
+    atomic_fetch_add(&loop->connections.count, 1);
     gpu_mailbox_post(&loop->mailbox, &arrival->letter);
-}
-
-static void count_connection(void *closure, struct MHD_Connection *connection, void **slot,
-                             enum MHD_ConnectionNotificationCode code)
-{
-    (void)connection;
-    (void)slot;
-    struct server_loop *loop = closure;
-    if (code == MHD_CONNECTION_NOTIFY_STARTED)
-        atomic_fetch_add(&loop->connections, 1);
-    else
-        atomic_fetch_sub(&loop->connections, 1);
 }
 
 size_t server_loop_connections(const struct server_loop *loop)
 {
-    return atomic_load(&loop->connections);
+    return atomic_load(&loop->connections.count);
 }
 
 static int next_timeout_ms(struct server_loop *loop, bool stopping)
 {
     MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
-    size_t longest_ms = stopping ? STOPPING_POLL_MS : INT_MAX;
+    size_t longest_ms = stopping                        ? STOPPING_POLL_MS
+                        : server_loop_connections(loop) ? SERVER_SWEEP_MS
+                                                        : INT_MAX;
     bool has_timeout = MHD_get_timeout(loop->daemon, &timeout_ms) == MHD_YES;
     return (int)(has_timeout ? size_min(timeout_ms, longest_ms) : longest_ms);
 }
@@ -84,6 +75,7 @@ static void *run_loop(void *argument)
         int64_t grace_ends_ns = atomic_load(&loop->grace_ends_ns);
         struct server_requests before = *requests;
         gpu_mailbox_open_all(&loop->mailbox);
+        server_connections_sweep(&loop->connections);
         MHD_run(loop->daemon);
         /* While it only polls, it gives way to any thread on this core: that may be the worker. */
         if (before.pending > 0 && requests->pending == before.pending &&
@@ -105,7 +97,7 @@ static struct MHD_Daemon *start_daemon(struct server_loop *loop, size_t connecti
         MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
         server_request_handle, &loop->requests,
         MHD_OPTION_NOTIFY_COMPLETED, server_request_complete, &loop->requests,
-        MHD_OPTION_NOTIFY_CONNECTION, count_connection, loop,
+        MHD_OPTION_NOTIFY_CONNECTION, server_connections_notify, &loop->connections,
         MHD_OPTION_UNESCAPE_CALLBACK, server_head_unescape, NULL,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_buffer_bytes,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
@@ -121,6 +113,7 @@ struct server_loop *server_loop_create(const struct server_loop_options *options
         return NULL;
     loop->requests = (struct server_requests){
         .context = options->context, .mailbox = &loop->mailbox, .spin_ns = options->spin_ns};
+    loop->connections.linger = options->context->linger;
     if (gpu_mailbox_init(&loop->mailbox))
         loop->daemon = start_daemon(loop, options->connection_buffer_bytes);
     if (loop->daemon && gpu_thread_start(&loop->thread, options->name, run_loop, loop))
@@ -130,9 +123,9 @@ struct server_loop *server_loop_create(const struct server_loop_options *options
     return NULL;
 }
 
-void server_loop_stop(struct server_loop *loop)
+void server_loop_stop(struct server_loop *loop, int64_t grace_ends_ns)
 {
-    atomic_store(&loop->grace_ends_ns, clock_now_ns() + SERVER_GRACE_SECONDS * NS_PER_SECOND);
+    atomic_store(&loop->grace_ends_ns, grace_ends_ns);
     gpu_mailbox_ring(&loop->mailbox);
 }
 

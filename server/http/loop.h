@@ -6,9 +6,6 @@
 
 #include "server/http/request.h"
 
-/* How long clients get to finish sending and reading after a stop. */
-enum { SERVER_GRACE_SECONDS = 30 };
-
 struct server_loop;
 
 struct server_loop_options {
@@ -27,8 +24,9 @@ void server_loop_adopt(struct server_loop *loop, int fd, const struct sockaddr_s
 /* Any thread. */
 size_t server_loop_connections(const struct server_loop *loop);
 
-/* Makes the thread end once its requests have. No more connections may be given to it. */
-void server_loop_stop(struct server_loop *loop);
+/* Makes the thread end once its requests have, or the grace period has. No more connections may be
+ * given to it. */
+void server_loop_stop(struct server_loop *loop, int64_t grace_ends_ns);
 
 /* After a stop: waits for the thread, and closes its connections. */
 void server_loop_join(struct server_loop *loop);

@@ -1,6 +1,5 @@
 #include "server/http/request.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
 #include "api/exchange.h"
@@ -141,7 +140,7 @@ enum MHD_Result server_request_handle(void *closure, struct MHD_Connection *conn
         request->requests = closure;
         request->connection = connection;
         request->exchange.request.method = method;
-        request->exchange.request.path = path;
+        request->exchange.request.path = server_head_path(path);
         return begin(request, version);
     }
     if (request->is_pending)
@@ -161,7 +160,7 @@ void server_request_complete(void *closure, struct MHD_Connection *connection, v
         return;
     if (request->has_unread_body) {
         int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        server_linger_adopt(requests->context->linger, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+        server_linger_keep(requests->context->linger, fd);
     }
     stop_receiving(request);
     *slot = NULL;

@@ -1,18 +1,36 @@
 #include "server/http/response.h"
 
+#include <string.h>
+
 #include "api/resources/job_headers.h"
 
-_Static_assert(sizeof(struct MHD_IoVec) == sizeof(struct iovec) &&
-                   offsetof(struct MHD_IoVec, iov_len) == offsetof(struct iovec, iov_len),
-               "a reply's parts are passed as they are");
+#define BLOCK_BYTES (256 * KIB)
 
+static ssize_t read_parts(void *closure, uint64_t position, char *out, size_t capacity)
+{
+    const struct api_reply *reply = closure;
+    size_t copied = 0;
+    for (const struct iovec *part = reply->parts; part < reply->parts + reply->part_count; part++) {
+        size_t skipped = size_min(position, part->iov_len);
+        size_t bytes = size_min(part->iov_len - skipped, capacity - copied);
+        memcpy(out + copied, (const char *)part->iov_base + skipped, bytes);
+        position -= skipped;
+        copied += bytes;
+    }
+    return (ssize_t)copied;
+}
+
+/* Not MHD_create_response_from_iovec, which aborts if the connection's buffer is nearly full. */
 static struct MHD_Response *create(const struct api_reply *reply)
 {
+    size_t bytes = 0;
+    for (size_t index = 0; index < reply->part_count; index++)
+        bytes += reply->parts[index].iov_len;
     if (reply->part_count > 1)
-        return MHD_create_response_from_iovec((const struct MHD_IoVec *)reply->parts,
-                                              (unsigned)reply->part_count, NULL, NULL);
-    struct iovec body = reply->part_count ? reply->parts[0] : (struct iovec){"", 0};
-    return MHD_create_response_from_buffer(body.iov_len, body.iov_base, MHD_RESPMEM_PERSISTENT);
+        return MHD_create_response_from_callback(bytes, size_min(bytes, BLOCK_BYTES), read_parts,
+                                                 (void *)reply, NULL);
+    return MHD_create_response_from_buffer(bytes, bytes ? reply->parts[0].iov_base : "",
+                                           MHD_RESPMEM_PERSISTENT);
 }
 
 static void add_cors_headers(struct MHD_Response *response, const struct server_head *head,

@@ -1,4 +1,4 @@
-/* Hands a reply to libmicrohttpd, with no copy of its body. */
+/* Hands a reply to libmicrohttpd. */
 #pragma once
 
 #include "api/http/reply.h"

@@ -2,18 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "gpu/base/thread.h"
 
-enum { MAX_SOCKETS = 256, POLL_MS = 1000 };
+enum { MAX_SOCKETS = 256, POLL_MS = 100 };
 
 struct server_linger {
     struct gpu_thread thread;
-    int pipe[2]; /* carries sockets to the thread; closing it ends the thread */
+    int pipe[2]; /* carries sockets to the thread; closing it stops the thread */
+    _Atomic int64_t stop_deadline_ns;
 
     /* The thread's alone. The first entry is the pipe. */
     struct pollfd watched[1 + MAX_SOCKETS];
@@ -21,6 +25,12 @@ struct server_linger {
     size_t count;
     char discarded[256 * KIB];
 };
+
+bool server_socket_has_unsent_bytes(int fd)
+{
+    int unacknowledged = 0; /* the end of the stream counts as one */
+    return ioctl(fd, SIOCOUTQ, &unacknowledged) == 0 && unacknowledged > 1;
+}
 
 static bool is_still_sending(struct server_linger *linger, size_t index)
 {
@@ -50,11 +60,17 @@ static void *run_linger(void *argument)
 {
     struct server_linger *linger = argument;
     linger->watched[linger->count++] = (struct pollfd){linger->pipe[0], POLLIN, 0};
-    for (bool running = true; running;) {
+    for (bool running = true; running || linger->count > 1;) {
         poll(linger->watched, linger->count, linger->count > 1 ? POLL_MS : -1);
-        running = !linger->watched[0].revents || take_socket(linger);
+        if (linger->watched[0].revents && !take_socket(linger)) {
+            running = false;
+            linger->watched[0].fd = -1;
+        }
+        bool in_grace = clock_now_ns() < atomic_load(&linger->stop_deadline_ns);
         for (size_t index = linger->count - 1; index > 0; index--) {
-            if (running && is_still_sending(linger, index))
+            if (is_still_sending(linger, index) &&
+                (running ||
+                 (in_grace && server_socket_has_unsent_bytes(linger->watched[index].fd))))
                 continue;
             close(linger->watched[index].fd);
             linger->watched[index] = linger->watched[--linger->count];
@@ -64,10 +80,11 @@ static void *run_linger(void *argument)
     return NULL;
 }
 
-void server_linger_adopt(struct server_linger *linger, int fd)
+void server_linger_keep(struct server_linger *linger, int fd)
 {
-    if (fd >= 0 && write(linger->pipe[1], &fd, sizeof fd) < 0)
-        close(fd);
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 && write(linger->pipe[1], &copy, sizeof copy) < 0)
+        close(copy);
 }
 
 struct server_linger *server_linger_create(void)
@@ -79,14 +96,15 @@ struct server_linger *server_linger_create(void)
     if (pipe2(linger->pipe, O_CLOEXEC | O_NONBLOCK) == 0 &&
         gpu_thread_start(&linger->thread, "linger", run_linger, linger))
         return linger;
-    server_linger_destroy(linger);
+    server_linger_destroy(linger, 0);
     return NULL;
 }
 
-void server_linger_destroy(struct server_linger *linger)
+void server_linger_destroy(struct server_linger *linger, int64_t deadline_ns)
 {
     if (!linger)
         return;
+    atomic_store(&linger->stop_deadline_ns, deadline_ns);
     close(linger->pipe[1]);
     gpu_thread_join(&linger->thread);
     close(linger->pipe[0]);

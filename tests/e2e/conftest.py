@@ -29,7 +29,8 @@ def command(pytestconfig, binary, backend):
 
 @pytest.fixture(scope="session")
 def daemon(command):
-    with Daemon([*command, "--threads", "2"]) as shared:
+    # With four threads it polls for jobs, as on a large machine, whatever this one has.
+    with Daemon([*command, "--threads", "4"]) as shared:
         yield shared
 
 

@@ -2,12 +2,13 @@
 
 import json
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import SMALL_JOB, run, wait_until
-from vectors import assert_is_sum, decode, npy, random_pair
+from harness import SMALL_JOB, Reply, post_head, run, wait_until
+from vectors import RAW, assert_is_sum, decode, npy, random_pair
 
 UUID = "GPU-01112233-4455-6677-8899-aabbccddeeff"
 ATTRIBUTES = {
@@ -151,8 +152,9 @@ def test_each_cause_of_no_gpu_is_named(start_fake, fake_binary, variables, says)
         ({"FAKE_CUDA_FAULT": "cudaGetDeviceProperties:999:1"}, "cudaErrorUnknown"),
     ],
 )
-def test_an_unusable_gpu_leaves_the_others(start_fake, variables, says):
-    with start_fake("--device", "auto", FAKE_CUDA_DEVICES=2, **variables) as daemon:
+@pytest.mark.parametrize("device", ["auto", "0"])
+def test_an_unusable_gpu_leaves_the_others(start_fake, variables, says, device):
+    with start_fake("--device", device, FAKE_CUDA_DEVICES=2, **variables) as daemon:
         assert says in daemon.get("/devices/0").json()["error"]
         assert daemon.add(SMALL_JOB).json()["device"] == 1
         daemon.add(SMALL_JOB, "?device=0").assert_problem(503, "device_unavailable", says=says)
@@ -204,7 +206,22 @@ def test_a_cuda_failure_fails_one_job(start_fake, fault, length):
 def test_a_lost_context_shows_in_both_health_checks(start_fake):
     with start_fake(FAKE_CUDA_FAULT="cudaStreamSynchronize:700:1") as daemon:
         daemon.add(SMALL_JOB).assert_problem(500, "cuda_error", says="Restart")
+        daemon.add(SMALL_JOB).assert_problem(503, "device_unavailable", says="Restart")
         for path in ["/healthz", "/readyz"]:
             daemon.get(path).assert_problem(
                 503, "device_unavailable", says="cudaErrorIllegalAddress"
             )
+
+
+def test_a_stop_does_not_cut_off_a_reply_with_a_request_behind_it(start_fake):
+    size = 2**20
+    with start_fake(FAKE_CUDA_SLOW_MS=1000) as daemon, daemon.open_socket() as sock:
+        head = post_head(2 * size, "/vecadd?dtype=int32", f"Content-Type: {RAW}\r\n")
+        sock.sendall(head + bytes(2 * size))
+        wait_until(lambda: "launch" in daemon.log)
+        sock.sendall(post_head(len(SMALL_JOB)) + SMALL_JOB)
+        daemon.own_process.terminate()
+        with pytest.raises(subprocess.TimeoutExpired):
+            daemon.process.wait(2)
+        assert Reply.read(sock).body == bytes(size)
+        assert daemon.process.wait() == 0

@@ -1,7 +1,10 @@
 """What holds on every route: methods, errors, origins and hosts."""
 
+from contextlib import closing
+
 import pytest
-from harness import SMALL_JOB, post_head
+from harness import SMALL_JOB, Reply, post_head
+from vectors import JSON, RAW
 
 PAGE = "http://localhost:5173"
 
@@ -44,6 +47,7 @@ def test_an_unknown_path(daemon, path):
         (post_head(2, extra="Content-Length: 3\r\n") + b"{} ", "Content-Length"),
         (post_head(2, extra="Transfer-Encoding: chunked\r\n") + b"0\r\n\r\n", "either"),
         (b"GET /healthz HTTP/1.1\r\n\r\n", "Host"),
+        (b"POST /vecadd HTTP/1.0\r\nContent-Length : 2\r\n\r\n{}", "white space"),
         (b"GET /?" + b"x=1&" * 17 + b" HTTP/1.0\r\n\r\n", "at most 16"),
     ],
 )
@@ -53,6 +57,21 @@ def test_a_malformed_head(daemon, request_bytes, says):
     # libmicrohttpd 1.0 refuses some of these itself, in HTML.
     if not reply.body.startswith(b"<html>"):
         reply.assert_problem(400, "bad_request", says=says)
+
+
+def test_a_whole_url_and_a_padded_header(daemon):
+    request = b"GET http://localhost/healthz HTTP/1.1\r\nHost: 127.0.0.1:80 \r\n\r\n"
+    assert daemon.send_bytes(request).json()["status"] == "ok"
+
+
+def test_a_long_reply_after_headers_that_nearly_fill_the_buffer(daemon):
+    length = 2**22
+    headers = {"Content-Type": RAW, "Accept": JSON, "Cookie": "a" * 26_000}
+    with closing(daemon.connect()) as connection:
+        connection.request("GET", "/healthz")
+        assert Reply.of(connection.getresponse()).status == 200
+        connection.request("POST", "/vecadd?dtype=int32", bytes(8 * length), headers)
+        assert Reply.of(connection.getresponse()).json()["result"] == [0] * length
 
 
 @pytest.mark.parametrize("origin", ["https://evil.test", "null"])

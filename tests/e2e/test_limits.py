@@ -1,6 +1,7 @@
 """Past a limit the refusal is clear, and nothing stays held."""
 
 import shutil
+import socket
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ from harness import SMALL_JOB, Reply, post_head, run, wait_until
 from vectors import JSON, RAW
 
 MIB = 2**20
+SILENCE_SECONDS = 60  # after which the daemon closes any connection
 
 
 @pytest.fixture
@@ -92,3 +94,20 @@ def test_a_connection_over_the_limit_is_told_so(start):
             assert Reply.read(sock).status == 200
             daemon.add(SMALL_JOB).assert_problem(503, "too_many_connections")
         wait_until(lambda: daemon.get("/healthz").status == 200)
+
+
+@pytest.mark.parametrize("sent", [b"GET /heal", post_head(100) + b'{"a"', post_head(2) + b"{}"])
+def test_a_client_that_leaves_with_its_last_bytes_is_noticed(start, sent):
+    with start() as daemon, daemon.open_socket() as sock:
+        # Corked, the bytes and the end of the stream travel in one packet.
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+        sock.sendall(sent)
+        sock.shutdown(socket.SHUT_WR)
+        sock.settimeout(SILENCE_SECONDS / 2)
+        assert sock.makefile("rb").read().startswith(b"HTTP/1.1 422") == sent.endswith(b"{}")
+
+
+def test_a_chunked_body_may_use_all_of_max_memory(start):
+    with start("--max-memory", "128KiB") as daemon:
+        reply = daemon.add(iter([bytes(1024)] * 128), "?dtype=int32", Content_Type=RAW)
+        assert reply.body == bytes(64 * 1024)

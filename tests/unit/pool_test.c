@@ -42,7 +42,14 @@ static void tear_down(void)
 static struct gpu_buffer take(size_t bytes)
 {
     struct gpu_buffer buffer;
-    ck_assert_int_eq(gpu_buffer_take(pool, bytes, bytes, &buffer, &error), GPU_OK);
+    ck_assert_int_eq(gpu_buffer_take(pool, bytes, &buffer, &error), GPU_OK);
+    return buffer;
+}
+
+static struct gpu_buffer take_by_growing(size_t bytes)
+{
+    struct gpu_buffer buffer = take(0);
+    ck_assert_int_eq(gpu_buffer_grow(&buffer, bytes, 64 * MIB, &error), GPU_OK);
     return buffer;
 }
 
@@ -68,11 +75,14 @@ START_TEST(the_budget_holds_and_comes_back)
 {
     struct gpu_buffer large = take(60 * MIB);
     struct gpu_buffer growing;
-    ck_assert_int_eq(gpu_buffer_take(pool, 5 * MIB, 5 * MIB, &growing, &error), GPU_MEMORY_FULL);
-    ck_assert_int_eq(gpu_buffer_take(pool, 4 * MIB, 64 * MIB, &growing, &error), GPU_OK);
-    ck_assert_int_eq(gpu_buffer_grow(&growing, 4 * MIB + 1, &error), GPU_MEMORY_FULL);
+    ck_assert_int_eq(gpu_buffer_take(pool, 5 * MIB, &growing, &error), GPU_MEMORY_FULL);
+    growing = take(MIB);
+    growing.data[MIB - 1] = 7;
+    ck_assert_int_eq(gpu_buffer_grow(&growing, 4 * MIB, 64 * MIB, &error), GPU_OK);
+    ck_assert_int_eq(growing.data[MIB - 1], 7);
+    ck_assert_int_eq(gpu_buffer_grow(&growing, 4 * MIB + 1, 64 * MIB, &error), GPU_MEMORY_FULL);
     gpu_buffer_release(&large);
-    ck_assert_int_eq(gpu_buffer_grow(&growing, 64 * MIB, &error), GPU_OK);
+    ck_assert_int_eq(gpu_buffer_grow(&growing, 64 * MIB, 64 * MIB, &error), GPU_OK);
     growing.data[64 * MIB - 1] = 1;
     gpu_buffer_release(&growing);
 }
@@ -94,14 +104,52 @@ END_TEST
 
 START_TEST(small_uploads_do_not_keep_a_large_ones_pages)
 {
-    struct gpu_buffer buffer = take(40 * MIB);
+    struct gpu_buffer buffer = take_by_growing(40 * MIB);
     ck_assert_int_eq(gpu_buffer_pin(&buffer, 39 * MIB, 3, &error), GPU_OK);
     while (unpins == 0) {
         gpu_buffer_release(&buffer);
-        ck_assert_int_eq(gpu_buffer_take(pool, MIB, 40 * MIB, &buffer, &error), GPU_OK);
+        buffer = take_by_growing(3 * MIB);
         usleep(10000);
     }
     gpu_buffer_release(&buffer);
+}
+END_TEST
+
+static const struct {
+    struct gpu_buffer (*take)(size_t bytes);
+    size_t bytes;
+    double most_waste;
+} CROWDS[] = {
+    {take, 64 * KIB, 1.5},       {take, 512 * KIB, 1.5},   {take, MIB, 1.5},
+    {take, 2 * MIB + 8, 1.5},    {take, 4 * MIB + 8, 1.5}, {take_by_growing, 70000, 2.1},
+    {take_by_growing, MIB, 2.1},
+};
+
+START_TEST(the_pages_kept_stay_near_the_bytes_taken)
+{
+    static struct gpu_buffer buffers[1024];
+    size_t count = 60 * MIB / CROWDS[_i].bytes;
+    for (size_t index = 0; index < count; index++)
+        buffers[index] = CROWDS[_i].take(CROWDS[_i].bytes);
+    ck_assert_uint_eq(gpu_pool_taken_bytes(pool), count * CROWDS[_i].bytes);
+    ck_assert_double_le((double)gpu_pool_kept_bytes(pool),
+                        CROWDS[_i].most_waste * (double)gpu_pool_taken_bytes(pool));
+    for (size_t index = 0; index < count; index++)
+        gpu_buffer_release(&buffers[index]);
+}
+END_TEST
+
+START_TEST(stalled_uploads_cannot_each_hold_a_large_ones_pages)
+{
+    struct gpu_buffer stalled[6];
+    for (size_t index = 0; index < COUNT_OF(stalled); index++) {
+        struct gpu_buffer large = take_by_growing(40 * MIB);
+        gpu_buffer_release(&large);
+        stalled[index] = take_by_growing(3 * MIB);
+    }
+    ck_assert_uint_lt(gpu_pool_kept_bytes(pool), 128 * MIB);
+    for (size_t index = 0; index < COUNT_OF(stalled); index++)
+        gpu_buffer_release(&stalled[index]);
 }
 END_TEST
 
@@ -112,4 +160,6 @@ void add_pool_tests(TCase *tests)
     tcase_add_test(tests, the_budget_holds_and_comes_back);
     tcase_add_test(tests, memory_stays_pinned_between_jobs_and_is_returned_when_idle);
     tcase_add_test(tests, small_uploads_do_not_keep_a_large_ones_pages);
+    ADD_TABLE_TEST(tests, the_pages_kept_stay_near_the_bytes_taken, CROWDS);
+    tcase_add_test(tests, stalled_uploads_cannot_each_hold_a_large_ones_pages);
 }

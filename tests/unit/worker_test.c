@@ -69,7 +69,7 @@ static enum gpu_status submit(size_t number, size_t length)
                             .dtype = GPU_INT32,
                             .letter.open = count_finished,
                             .reply_to = &finished};
-    ck_assert(!gpu_buffer_take(pool, 2 * job->b_offset, 2 * job->b_offset, &job->buffer, &error));
+    ck_assert(!gpu_buffer_take(pool, 2 * job->b_offset, &job->buffer, &error));
     for (size_t index = 0; index < length; index++) {
         ((uint32_t *)job->buffer.data)[index] = (uint32_t)index;
         ((uint32_t *)(job->buffer.data + job->b_offset))[index] = (uint32_t)number;

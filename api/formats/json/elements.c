@@ -29,7 +29,7 @@ static enum fault read_unescaped(const char *text, const char *end, enum gpu_dty
     return (enum fault)status;
 }
 
-/* Some writers escape the plus sign of an exponent. */
+/* Some writers escape the plus sign of an exponent. jansson also refuses control characters. */
 static enum fault read_escaped(const char *quoted, size_t bytes, enum gpu_dtype dtype,
                                void *element)
 {
@@ -67,8 +67,11 @@ static enum fault read_other(const char **cursor, const char *end, enum gpu_dtyp
     if (*value != '"')
         return FAULT_NESTED;
     size_t bytes = (size_t)(*cursor - value);
-    return memchr(value, '\\', bytes) ? read_escaped(value, bytes, dtype, element)
-                                      : read_unescaped(value + 1, *cursor - 1, dtype, element);
+    bool is_plain = true;
+    for (size_t index = 0; index < bytes; index++)
+        is_plain &= value[index] != '\\' && (unsigned char)value[index] >= ' ';
+    return is_plain ? read_unescaped(value + 1, *cursor - 1, dtype, element)
+                    : read_escaped(value, bytes, dtype, element);
 }
 
 static inline enum fault read_element(const char **cursor, const char *end, enum gpu_dtype dtype,

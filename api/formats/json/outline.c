@@ -1,5 +1,6 @@
 #include "api/formats/json/outline.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,8 @@
 enum {
     BLOCK_BYTES = 128,
     BLOCKS_PER_STEP = 4096,
+    LONGEST_STRING_BYTES = 256,
+    SHOWN_STRING_BYTES = 40,
     NOT_PLAIN = 255, /* a block that may hold a quote or a bracket */
 };
 
@@ -118,6 +121,23 @@ static void emit(struct api_json_outline *outline, const char *bytes, size_t cou
     }
 }
 
+/* No job has a long string. Its start stands in for it, which keeps the syntax and the key. */
+static const char *copy_string(struct api_json_outline *outline, const char *open)
+{
+    const char *end = skip_string(open, outline->text_end);
+    size_t bytes = (size_t)(end - open);
+    if (bytes <= LONGEST_STRING_BYTES) {
+        emit(outline, open, bytes, open, 1);
+        return end;
+    }
+    for (bytes = 1; bytes < SHOWN_STRING_BYTES && open[bytes] != '\\' && isascii(open[bytes]);)
+        bytes++;
+    emit(outline, open, bytes, open, 1);
+    if (end < outline->text_end)
+        emit(outline, "...\"", strlen("...\""), end - 1, 0);
+    return end;
+}
+
 static const char *lift(struct api_json_outline *outline, const char *open, size_t piece_bytes)
 {
     if (outline->span_count == API_MAX_SPANS) {
@@ -159,9 +179,12 @@ bool api_json_outline_init(struct api_json_outline *outline, const char *text, s
             emit(outline, " ", 1, token, 0);
         } else if (*token == '[' || (*token == '{' && token != root)) {
             next = lift(outline, token, piece_bytes);
+        } else if (*token == '"') {
+            next = copy_string(outline, token);
         } else {
-            next = *token == '"' ? skip_string(token, end) : token + 1;
-            emit(outline, token, (size_t)(next - token), token, 1);
+            /* jansson overlooks a NUL that follows a number. */
+            emit(outline, *token ? token : "\1", 1, token, 0);
+            next++;
         }
     }
     return true;

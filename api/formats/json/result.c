@@ -11,7 +11,7 @@
 enum {
     OPENING_BYTES = sizeof OPENING - 1,
     PART_LENGTH = 8192, /* about what one thread prints at a time */
-    MAX_PARTS = 512,    /* well within what one sendmsg takes */
+    MAX_PARTS = 512,    /* each block that is sent looks through them all */
     MAX_CLOSING_BYTES = 128,
 };
 
@@ -25,6 +25,18 @@ struct writer {
 static size_t room_for(size_t length, enum gpu_dtype dtype)
 {
     return length * api_charconv_max_bytes(dtype) + API_FLOAT_TEXT_SCRATCH_BYTES;
+}
+
+static size_t count_parts(const struct gpu_job *job)
+{
+    return size_min(MAX_PARTS, size_divide_up(size_max(job->length, 1), PART_LENGTH));
+}
+
+size_t api_json_result_bytes(const struct gpu_job *job)
+{
+    size_t parts = count_parts(job);
+    return OPENING_BYTES + parts * room_for(size_divide_up(job->length, parts), job->dtype) +
+           MAX_CLOSING_BYTES;
 }
 
 static void write_part(void *context, size_t part)
@@ -46,12 +58,10 @@ enum api_status api_json_result_init(struct api_json_result *result, const struc
                                      const char *backend, const char *device,
                                      const struct api_codec *codec, struct api_problem *problem)
 {
-    size_t part_count = size_min(MAX_PARTS, size_divide_up(size_max(job->length, 1), PART_LENGTH));
+    size_t part_count = count_parts(job);
     struct writer writer = {job, size_divide_up(job->length, part_count), result};
-    size_t bytes =
-        OPENING_BYTES + part_count * room_for(writer.part_length, job->dtype) + MAX_CLOSING_BYTES;
-    enum api_status status =
-        api_memory_take(codec->memory, bytes, job->buffer.bytes, &result->buffer, problem);
+    enum api_status status = api_memory_take(codec->memory, api_json_result_bytes(job),
+                                             job->buffer.bytes, &result->buffer, problem);
     if (status)
         return status;
     result->part_count = part_count;

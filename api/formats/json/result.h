@@ -12,6 +12,9 @@ struct api_json_result {
     size_t part_count;
 };
 
+/* The memory that writing it takes. */
+size_t api_json_result_bytes(const struct gpu_job *job);
+
 /* `result` starts zeroed. `device` is JSON text. */
 MUST_CHECK enum api_status api_json_result_init(struct api_json_result *result,
                                                 const struct gpu_job *job, const char *backend,

@@ -1,0 +1,27 @@
+/* The open connections of one loop, and what libmicrohttpd leaves undone at their end. The loop's
+ * thread alone, but for `count`. */
+#pragma once
+
+#include <microhttpd.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include "server/socket/linger.h"
+
+enum { SERVER_SWEEP_MS = 250 };
+
+/* It starts zeroed, but for `linger`. */
+struct server_connections {
+    struct server_linger *linger;
+    atomic_size_t count; /* open, or on their way to the loop */
+    LIST_HEAD(, server_connection) open;
+    int64_t next_sweep_ns;
+};
+
+/* For MHD_OPTION_NOTIFY_CONNECTION. Its closure is a struct server_connections. */
+void server_connections_notify(void *closure, struct MHD_Connection *connection, void **slot,
+                               enum MHD_ConnectionNotificationCode code);
+
+/* libmicrohttpd misses the end of a client's stream if it arrives together with the last bytes.
+ * This has it look again at each such connection, at most every SERVER_SWEEP_MS. */
+void server_connections_sweep(struct server_connections *connections);
