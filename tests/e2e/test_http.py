@@ -66,7 +66,7 @@ def test_a_whole_url_and_a_padded_header(daemon):
 
 def test_a_long_reply_after_headers_that_nearly_fill_the_buffer(daemon):
     length = 2**22
-    headers = {"Content-Type": RAW, "Accept": JSON, "Cookie": "a" * 26_000}
+    headers = {"Content-Type": RAW, "Accept": JSON, "X-Padding": "a" * 26_000}
     with closing(daemon.connect()) as connection:
         connection.request("GET", "/healthz")
         assert Reply.of(connection.getresponse()).status == 200

@@ -127,18 +127,30 @@ START_TEST(smaller_jobs_finish_before_a_huge_one)
 }
 END_TEST
 
+static void run_small_job(size_t number, enum gpu_status outcome)
+{
+    planted = outcome;
+    ck_assert(!submit(number, SMALL));
+    sem_post(&gates[0]);
+    wait_until_finished(number + 1);
+    ck_assert_int_eq(jobs[number].status, outcome);
+}
+
 START_TEST(a_failed_launch_fails_only_its_jobs)
 {
-    planted = _i;
-    for (size_t number = 0; number < 2; number++) {
-        ck_assert(!submit(number, SMALL));
-        sem_post(&gates[0]);
-        wait_until_finished(number + 1);
-    }
-    ck_assert_int_eq(jobs[0].status, _i);
+    run_small_job(0, GPU_FAILED);
     ck_assert_str_eq(jobs[0].error.message, "planted");
+    run_small_job(1, GPU_OK);
     assert_added(1);
-    ck_assert_pstr_eq(gpu_worker_fatal_error(worker), _i == GPU_CONTEXT_LOST ? "planted" : NULL);
+    ck_assert_ptr_null(gpu_worker_fatal_error(worker));
+}
+END_TEST
+
+START_TEST(a_lost_context_refuses_later_jobs)
+{
+    run_small_job(0, GPU_CONTEXT_LOST);
+    ck_assert_str_eq(gpu_worker_fatal_error(worker), "planted");
+    ck_assert_int_eq(submit(1, SMALL), GPU_UNAVAILABLE);
 }
 END_TEST
 
@@ -147,6 +159,6 @@ void add_worker_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, waiting_jobs_share_launches_and_the_queue_is_bounded);
     tcase_add_test(tests, smaller_jobs_finish_before_a_huge_one);
-    tcase_add_loop_test(tests, a_failed_launch_fails_only_its_jobs, GPU_FAILED,
-                        GPU_CONTEXT_LOST + 1);
+    tcase_add_test(tests, a_failed_launch_fails_only_its_jobs);
+    tcase_add_test(tests, a_lost_context_refuses_later_jobs);
 }
