@@ -1,11 +1,14 @@
 add_library(gpuserve_api STATIC
-  crew.c exchange.c memory.c routes.c service.c
-  formats/device_json.c formats/device_text.c formats/document.c formats/log_record.c
+  crew.c exchange.c memory.c routes.c service.c tally.c
+  formats/document.c formats/log_record.c formats/prometheus.c
   formats/npy.c formats/npy_header.c formats/operands.c formats/raw.c
+  formats/device/diagnosis.c formats/device/json.c formats/device/metrics.c
+  formats/device/readings.c formats/device/sample.c formats/device/text.c
   formats/json/charconv.cpp formats/json/elements.c formats/json/float_text.c
   formats/json/job.c formats/json/number.c formats/json/outline.c formats/json/result.c
   formats/json/syntax.c
-  http/body.c http/media.c http/problem.c http/reply.c
-  resources/devices.c resources/health.c resources/job_headers.c resources/job_options.c
-  resources/vecadd.c)
+  http/body.c http/media.c http/problem.c http/query.c http/reply.c
+  resources/devices.c resources/doctor.c resources/events.c resources/health.c
+  resources/job_headers.c resources/job_options.c resources/metrics.c resources/selftest.c
+  resources/telemetry.c resources/vecadd.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON)

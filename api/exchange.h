@@ -1,4 +1,4 @@
-/* One request and its reply. The transport fills the first four members, zeroes the rest, and
+/* One request and its reply. The transport fills the first five members, zeroes the rest, and
  * makes every call on the connection's own thread. */
 #pragma once
 
@@ -8,6 +8,7 @@
 
 struct api_exchange {
     struct api_service *service;
+    struct api_desk *desk;
     struct api_request request;
     /* Other threads hand the exchange back with a letter, whose opening calls `wake`. */
     struct gpu_mailbox *mailbox;
@@ -19,6 +20,11 @@ struct api_exchange {
     struct api_body body;
     struct api_problem problem; /* once set, by anyone, it is the answer */
     struct api_reply reply;
+
+    /* For api_exchange_delegate. */
+    enum api_status (*work)(struct api_exchange *exchange);
+    struct api_task task;
+    struct gpu_letter letter;
 };
 
 /* Routes the request and checks its head. */
@@ -30,5 +36,11 @@ void api_exchange_receive(struct api_exchange *exchange, const char *data, size_
  * owns the exchange until `wake`, and then this is called again. That thread never reads `request`,
  * so the connection may close meanwhile. */
 MUST_CHECK bool api_exchange_answer(struct api_exchange *exchange);
+
+/* For a route's `answer`: has one of `crew` fill the reply by `work`, which must not read
+ * `request`. Returns API_PENDING, and API_OK when it is called again. */
+MUST_CHECK enum api_status
+api_exchange_delegate(struct api_exchange *exchange, struct api_crew *crew,
+                      enum api_status (*work)(struct api_exchange *exchange));
 
 void api_exchange_fini(struct api_exchange *exchange);

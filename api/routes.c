@@ -1,25 +1,52 @@
 #include "api/routes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/formats/document.h"
 #include "api/http/media.h"
 #include "api/resources/devices.h"
+#include "api/resources/doctor.h"
+#include "api/resources/events.h"
 #include "api/resources/health.h"
+#include "api/resources/metrics.h"
+#include "api/resources/selftest.h"
+#include "api/resources/telemetry.h"
 #include "api/resources/vecadd.h"
 
 static enum api_status answer_index(struct api_exchange *exchange);
 
 static const struct api_route ROUTES[] = {
     {"POST", "/vecadd", "Adds two vectors, sent as JSON, raw bytes or .npy", api_vecadd_begin,
-     api_vecadd_answer, api_vecadd_end},
+     api_vecadd_answer, api_vecadd_end, .runs_job = true},
     {"GET", "/devices", "Lists the GPUs", .answer = api_devices_answer},
     {"GET", "/devices/{id}", "Gives every property of a GPU, by ordinal, UUID or PCI bus id",
      .answer = api_devices_answer},
+    {"GET", "/devices/{id}/telemetry",
+     "Gives a GPU's latest readings, and with ?history=SECONDS earlier ones", api_telemetry_begin,
+     api_telemetry_answer, .end = free},
+    {"POST", "/devices/{id}/selftest", "Checks a GPU with real kernels, and measures it",
+     .answer = api_selftest_answer},
+    {"GET", "/events", "Streams every GPU's readings and the job counters",
+     .answer = api_events_answer, .end = api_events_end},
+    {"GET", "/metrics", "Gives metrics to Prometheus", .answer = api_metrics_answer},
+    {"GET", "/doctor", "Checks the driver, toolkit and GPUs, and names any fix",
+     .answer = api_doctor_answer},
     {"GET", "/healthz", "Succeeds unless the daemon needs a restart", .answer = api_health_answer},
     {"GET", "/readyz", "Succeeds if the daemon can take a job", .answer = api_readiness_answer},
     {"GET", "/", "Lists the routes", .answer = answer_index},
 };
+_Static_assert(COUNT_OF(ROUTES) < API_MAX_ROUTES, "a tally has a row for every route");
+
+size_t api_routes_number(const struct api_route *route)
+{
+    return route && route->path ? (size_t)(route - ROUTES) + 1 : 0;
+}
+
+const char *api_routes_path(size_t number)
+{
+    return number ? ROUTES[number - 1].path : "other";
+}
 
 static enum api_status answer_index(struct api_exchange *exchange)
 {
@@ -47,8 +74,12 @@ static bool matches_path(const struct api_route *route, struct api_exchange *exc
         return false;
     const char *rest = path + fixed_length;
     size_t id_length = route->path[fixed_length] ? strcspn(rest, "/") : 0;
-    bool ends = rest[id_length] == '\0' || strcmp(rest + id_length, "/") == 0;
-    if (!ends || id_length >= sizeof exchange->id || (route->path[fixed_length] && !id_length))
+    const char *tail = route->path + fixed_length + (id_length ? strlen("{id}") : 0);
+    if (id_length >= sizeof exchange->id || (route->path[fixed_length] && !id_length) ||
+        strncmp(rest + id_length, tail, strlen(tail)) != 0)
+        return false;
+    const char *end = rest + id_length + strlen(tail);
+    if (end[0] && strcmp(end, "/") != 0)
         return false;
     memcpy(exchange->id, rest, id_length);
     exchange->id[id_length] = '\0';

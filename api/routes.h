@@ -6,7 +6,7 @@
 /* A handler that fails fills the exchange's problem. */
 struct api_route {
     const char *method;
-    const char *path; /* may end in {id} */
+    const char *path; /* may hold one {id} */
     const char *summary;
     /* Optional. Sees the head, before any of the body is read. */
     enum api_status (*begin)(struct api_exchange *exchange);
@@ -14,7 +14,12 @@ struct api_route {
     enum api_status (*answer)(struct api_exchange *exchange);
     /* Frees the exchange's `state`, if a handler set one. */
     void (*end)(void *state);
+    bool runs_job;
 };
 
 /* Sets the exchange's `route` and `id`. */
 MUST_CHECK enum api_status api_routes_find(struct api_exchange *exchange);
+
+/* A route's number, below API_MAX_ROUTES. It is 0 for none, and for the answer to OPTIONS. */
+size_t api_routes_number(const struct api_route *route);
+const char *api_routes_path(size_t number);

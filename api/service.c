@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "api/resources/devices.h"
-
 struct api_service *api_service_create(const struct api_service_options *options)
 {
     struct gpu_engine *engine = options->engine;
@@ -12,12 +10,12 @@ struct api_service *api_service_create(const struct api_service_options *options
         return NULL;
     *service = (struct api_service){
         .engine = engine,
+        .devices = {engine->options.inventory, options->sampler, engine->options.backend->name},
         .memory = {engine->pool, options->max_body_bytes, engine->options.memory_bytes},
         .crew = api_crew_create(options->crew_threads),
-        .device_pages =
-            api_device_pages_create(engine->options.inventory, engine->options.backend->name),
+        .tester = api_crew_create(1),
     };
-    if (service->crew && service->device_pages)
+    if (service->crew && service->tester)
         return service;
     api_service_destroy(service);
     return NULL;
@@ -28,6 +26,33 @@ void api_service_destroy(struct api_service *service)
     if (!service)
         return;
     api_crew_destroy(service->crew);
-    api_device_pages_destroy(service->device_pages);
+    api_crew_destroy(service->tester);
+    while (service->desks) {
+        struct api_desk *desk = service->desks;
+        service->desks = desk->next;
+        for (int page = 0; page <= service->devices.inventory->count; page++) {
+            free(desk->device_pages[page][0].text);
+            free(desk->device_pages[page][1].text);
+        }
+        free(desk);
+    }
     free(service);
+}
+
+struct api_desk *api_service_add_desk(struct api_service *service)
+{
+    size_t pages = (size_t)service->devices.inventory->count + 1;
+    struct api_desk *desk = calloc(1, sizeof *desk + pages * sizeof desk->device_pages[0]);
+    if (desk) {
+        desk->service = service;
+        desk->next = service->desks;
+        service->desks = desk;
+    }
+    return desk;
+}
+
+void api_service_count(const struct api_service *service, struct api_tally *total)
+{
+    for (const struct api_desk *desk = service->desks; desk; desk = desk->next)
+        api_tally_merge(total, &desk->tally);
 }

@@ -1,23 +1,35 @@
-/* What all requests share. Constant after creation, but for `stopping`. */
+/* What all requests share. Constant once requests come, but for the two flags. */
 #pragma once
 
 #include "api/crew.h"
+#include "api/desk.h"
+#include "api/formats/device/view.h"
 #include "api/memory.h"
 #include "gpu/engine.h"
 
 struct api_service_options {
-    struct gpu_engine *engine; /* outlives the service */
+    struct gpu_engine *engine; /* outlives the service, as does the next */
+    struct gpu_sampler *sampler;
     size_t max_body_bytes;
     size_t crew_threads;
 };
 
 struct api_service {
     struct gpu_engine *engine;
+    struct api_device_view devices;
     struct api_memory memory;
     struct api_crew *crew;
-    struct api_device_pages *device_pages;
+    struct api_crew *tester; /* for self-tests, which would keep one of the crew for seconds */
+    struct api_desk *desks;
     atomic_bool stopping; /* set by the server: new jobs are refused */
+    atomic_bool selftest_running;
 };
 
 struct api_service *api_service_create(const struct api_service_options *options);
 void api_service_destroy(struct api_service *service);
+
+/* Before the first request. The desk belongs to the service. NULL when out of memory. */
+struct api_desk *api_service_add_desk(struct api_service *service);
+
+/* Adds every desk's tally to `total`. */
+void api_service_count(const struct api_service *service, struct api_tally *total);

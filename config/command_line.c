@@ -79,6 +79,8 @@ static bool read_word(struct parser *parser, const char *word)
                            word);
     else if (strcmp(word, "devices") == 0)
         invocation->command = CONFIG_DEVICES;
+    else if (strcmp(word, "doctor") == 0)
+        invocation->command = CONFIG_DOCTOR;
     else if (strcmp(word, "serve") != 0)
         return config_fail(parser->source.error, "unknown command %s; see gpuserve --help", word);
     parser->has_command = true;
@@ -102,8 +104,9 @@ static bool read_arguments(struct parser *parser)
             return false;
     }
     if (invocation->json && invocation->command == CONFIG_SERVE)
-        return config_fail(parser->source.error,
-                           "--json goes with devices; for JSON logs use --log-format json");
+        return config_fail(
+            parser->source.error,
+            "--json goes with devices or doctor; for JSON logs use --log-format json");
     return true;
 }
 
@@ -131,15 +134,17 @@ bool config_invocation_init(struct config_invocation *invocation, char *const *a
 
 void config_print_help(FILE *out)
 {
-    fputs("Describes this machine's GPUs and runs vector jobs on them, over HTTP.\n\n"
-          "Usage:\n"
-          "  gpuserve [serve] [FLAGS]         Run the daemon\n"
-          "  gpuserve devices [ID] [--json]   List the GPUs, or show all properties of one\n"
-          "  gpuserve --help | --version\n\n"
-          "Each setting is a flag (--max-body 64MiB), a variable (GPUSERVE_MAX_BODY) or a key in\n"
-          "the INI file, in that order of precedence.\n\n"
-          "  --config FILE\n      The INI file\n",
-          out);
+    fputs(
+        "Describes this machine's GPUs and runs vector jobs on them, over HTTP.\n\n"
+        "Usage:\n"
+        "  gpuserve [serve] [FLAGS]         Run the daemon\n"
+        "  gpuserve devices [ID] [--json]   List the GPUs, or show all properties of one\n"
+        "  gpuserve doctor [--json]         Check the driver, toolkit and GPUs, and name any fix\n"
+        "  gpuserve --help | --version\n\n"
+        "Each setting is a flag (--max-body 64MiB), a variable (GPUSERVE_MAX_BODY) or a key in\n"
+        "the INI file, in that order of precedence.\n\n"
+        "  --config FILE\n      The INI file\n",
+        out);
     for (size_t index = 0; index < CONFIG_SETTING_COUNT; index++) {
         const struct config_setting *setting = &CONFIG_SETTINGS[index];
         fprintf(out, "  --%s", setting->name);

@@ -22,6 +22,8 @@ const struct config_setting CONFIG_SETTINGS[] = {
      config_parse_size, AT(max_memory_bytes)},
     {"max-connections", "N", "4096", "Open connections", config_parse_count, AT(max_connections),
      .maximum = 1000000},
+    {"sample-interval", "TIME", "1s", "How often the GPUs' readings are taken",
+     config_parse_duration, AT(sample_interval_ms), .minimum = 100, .maximum = 60000},
     {"no-auth", NULL, NULL, "Allow listening beyond loopback, open to all who can connect",
      config_parse_switch, AT(no_auth)},
     {"cors-origin", "ORIGINS", NULL, "Origins that may call besides loopback ones, or *",

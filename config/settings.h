@@ -28,6 +28,7 @@ struct config_settings {
     size_t max_body_bytes;
     size_t max_memory_bytes;
     size_t max_connections;
+    size_t sample_interval_ms;
     bool no_auth;
     struct config_list cors_origins;
     struct config_list allowed_hosts;
@@ -43,6 +44,7 @@ struct config_setting {
     /* Returns NULL, or what the value should have been. A list is added to. */
     const char *(*parse)(const struct config_setting *setting, const char *text, void *value);
     size_t offset;
+    size_t minimum; /* of a duration */
     size_t maximum;
     bool is_list;
 };

@@ -121,6 +121,27 @@ const char *config_parse_size(const struct config_setting *setting, const char *
     return NULL;
 }
 
+/* In milliseconds. A bare number is refused: dcgm-exporter means ms by it, and nvidia-smi seconds.
+ */
+const char *config_parse_duration(const struct config_setting *setting, const char *text,
+                                  void *value)
+{
+    static const double UNIT_MS[] = {1, 1000, 1000, 60000, 60000};
+    static char expected[96];
+    char *unit = NULL;
+    double amount = strtod(text, &unit);
+    bool is_plain = unit == text + strspn(text, DIGITS ".");
+    int word = find_word("ms|s|sec|m|min", unit + strspn(unit, " "));
+    double ms = is_plain && word >= 0 ? amount * UNIT_MS[word] : -1;
+    if (ms >= (double)setting->minimum && ms <= (double)setting->maximum) {
+        *(size_t *)value = (size_t)(ms + 0.5);
+        return NULL;
+    }
+    snprintf(expected, sizeof expected, "a time with its unit, from %zums to %zus",
+             setting->minimum, setting->maximum / 1000);
+    return expected;
+}
+
 /* `tidy` checks an item and may shorten it. */
 static bool parse_list(const char *text, struct config_list *list, bool (*tidy)(char *item))
 {

@@ -14,6 +14,8 @@ const char *config_parse_origins(const struct config_setting *setting, const cha
 const char *config_parse_size(const struct config_setting *setting, const char *text, void *value);
 const char *config_parse_switch(const struct config_setting *setting, const char *text,
                                 void *value);
+const char *config_parse_duration(const struct config_setting *setting, const char *text,
+                                  void *value);
 const char *config_parse_text(const struct config_setting *setting, const char *text, void *value);
 
 /* Copies `length` bytes of `text`, less the spaces and any pair of quotes around them. False if

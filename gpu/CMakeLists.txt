@@ -1,16 +1,20 @@
 add_library(gpuserve_gpu STATIC
   base/error.c base/mailbox.c base/thread.c base/trace.c
   memory/pool.c memory/region.c memory/write.c
-  cpu/backend.c dtype.c engine.c inventory.c worker.c)
+  doctor/ask_programs.c doctor/check_driver.c doctor/check_process.c doctor/check_software.c
+  doctor/files.c doctor/read_driver.c doctor/read_software.c doctor/verdict.c
+  telemetry/nvml.c telemetry/probe.c telemetry/sampler.c
+  cpu/backend.c dtype.c engine.c inventory.c system.c worker.c)
 target_link_libraries(gpuserve_gpu PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # gpuserve_hardware is all that touches CUDA. Tests link gpuserve_cuda_host to a fake runtime.
 if(GPUSERVE_HAS_CUDA)
   add_library(gpuserve_cuda_host OBJECT
-    cuda/backend.c cuda/check.c cuda/inventory.c cuda/properties.c)
+    cuda/backend.c cuda/check.c cuda/inventory.c cuda/properties.c cuda/selftest.c)
   target_include_directories(gpuserve_cuda_host SYSTEM PUBLIC
     ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-  add_library(gpuserve_hardware STATIC cuda/kernels.cu $<TARGET_OBJECTS:gpuserve_cuda_host>)
+  add_library(gpuserve_hardware STATIC
+    cuda/kernels.cu cuda/selftest_kernels.cu $<TARGET_OBJECTS:gpuserve_cuda_host>)
 
   find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   if(NVTX_INCLUDE_DIR)

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "gpu/system.h"
+
 enum { QUEUE_LIMIT = 4096 };
 
 static bool is_auto(const char *name)
@@ -101,10 +103,31 @@ enum gpu_status gpu_engine_submit(struct gpu_engine *engine, int device, struct 
     return gpu_worker_submit(engine->workers[device], job, error);
 }
 
-const char *gpu_engine_fatal_error(const struct gpu_engine *engine)
+enum gpu_status gpu_engine_check_health(const struct gpu_engine *engine, struct gpu_error *error)
 {
-    const char *error = NULL;
-    for (int device = 0; device < engine->worker_count && !error; device++)
-        error = gpu_worker_fatal_error(engine->workers[device]);
-    return error;
+    const char *fatal = atomic_load(&engine->selftest_fatal_error);
+    for (int device = 0; device < engine->worker_count && !fatal; device++)
+        fatal = gpu_worker_fatal_error(engine->workers[device]);
+    if (fatal)
+        return gpu_fail(error, GPU_UNAVAILABLE, "%s Restart gpuserve to recover.", fatal);
+    if (!gpu_engine_is_cpu(engine) && engine->options.inventory->had_control_node &&
+        gpu_system_node_error(GPU_CONTROL_NODE))
+        return gpu_fail(error, GPU_UNAVAILABLE, GPU_LOST_NODES_CAUSE " " GPU_LOST_NODES_FIX);
+    return GPU_OK;
+}
+
+void gpu_engine_note_lost_context(struct gpu_engine *engine, const struct gpu_error *error)
+{
+    if (atomic_load(&engine->selftest_fatal_error))
+        return;
+    engine->selftest_error = *error;
+    atomic_store(&engine->selftest_fatal_error, engine->selftest_error.message);
+}
+
+size_t gpu_engine_load(const struct gpu_engine *engine)
+{
+    size_t load = 0;
+    for (int device = 0; device < engine->worker_count; device++)
+        load += gpu_worker_load(engine->workers[device]);
+    return load;
 }

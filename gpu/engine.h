@@ -18,6 +18,8 @@ struct gpu_engine_options {
 struct gpu_engine {
     struct gpu_engine_options options;
     struct gpu_pool *pool;
+    _Atomic(const char *) selftest_fatal_error;
+    struct gpu_error selftest_error;
     int worker_count;
     struct gpu_worker *workers[]; /* by device id; the CPU has one */
 };
@@ -38,8 +40,15 @@ MUST_CHECK enum gpu_status gpu_engine_find_device(const struct gpu_engine *engin
 MUST_CHECK enum gpu_status gpu_engine_submit(struct gpu_engine *engine, int device,
                                              struct gpu_job *job, struct gpu_error *error);
 
-/* The error that only a restart cures, or NULL. */
-const char *gpu_engine_fatal_error(const struct gpu_engine *engine);
+/* Fails if only a restart will let jobs run again. */
+MUST_CHECK enum gpu_status gpu_engine_check_health(const struct gpu_engine *engine,
+                                                   struct gpu_error *error);
+
+/* For a context that a self-test lost. One caller at a time. */
+void gpu_engine_note_lost_context(struct gpu_engine *engine, const struct gpu_error *error);
+
+/* The jobs that are waiting or running, on all devices. */
+size_t gpu_engine_load(const struct gpu_engine *engine);
 
 static inline bool gpu_engine_is_cpu(const struct gpu_engine *engine)
 {

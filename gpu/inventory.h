@@ -18,6 +18,13 @@ struct gpu_property {
     const char *text;
 };
 
+enum gpu_kernel_fit {
+    GPU_KERNELS_NATIVE,
+    GPU_KERNELS_FROM_PTX,
+    GPU_KERNELS_PTX_TOO_NEW, /* for the driver */
+    GPU_KERNELS_NONE,
+};
+
 struct gpu_device {
     int id;
     char name[256];
@@ -25,6 +32,8 @@ struct gpu_device {
     char luid[24];
     char pci_bus_id[24];
     char compute_capability[24];
+    int architecture; /* 90 for compute capability 9.0 */
+    enum gpu_kernel_fit kernels;
     size_t total_memory_bytes;
     int multiprocessors;
     int64_t peak_memory_bandwidth_bytes_per_second; /* 0 if unknown */
@@ -35,11 +44,30 @@ struct gpu_device {
     struct gpu_error fault; /* why it cannot run jobs; empty if it can */
 };
 
-/* An unknown version is an empty string. */
+/* How the attempt to start CUDA ended. */
+enum gpu_start {
+    GPU_START_OK,
+    GPU_START_NOT_BUILT,
+    GPU_START_NO_DRIVER,
+    GPU_START_OLD_DRIVER,
+    GPU_START_STUB_LIBRARY,
+    GPU_START_DRIVER_MISMATCH,
+    GPU_START_NO_FORWARD_COMPATIBILITY,
+    GPU_START_NOT_READY,
+    GPU_START_NO_DEVICE,
+    GPU_START_FAILED,
+};
+
+/* For printing a CUDA version, such as 12090, with "%d.%d". */
+#define GPU_VERSION_PARTS(version) (version) / 1000, (version) % 1000 / 10
+
 struct gpu_inventory {
-    char driver_version[32];
-    char cuda_driver_version[24];
-    char cuda_runtime_version[24];
+    enum gpu_start start;
+    char driver_version[32]; /* "" if unknown */
+    int cuda_driver_version; /* 0 if unknown, as is the next */
+    int cuda_runtime_version;
+    char architectures[160]; /* that this build has kernels for, in words */
+    bool had_control_node;   /* the driver's device node could be used */
     struct gpu_device *devices;
     int count;
     struct gpu_error reason; /* why `count` is 0 */
@@ -54,4 +82,9 @@ const struct gpu_device *gpu_inventory_find(const struct gpu_inventory *inventor
 static inline bool gpu_device_is_usable(const struct gpu_device *device)
 {
     return device->fault.message[0] == '\0';
+}
+
+static inline bool gpu_device_lacks_kernels(const struct gpu_device *device)
+{
+    return device->kernels >= GPU_KERNELS_PTX_TOO_NEW;
 }

@@ -21,6 +21,7 @@ struct lane {
     struct gpu_stream *stream;
     struct gpu_letter *waiting;
     struct gpu_letter **waiting_end;
+    struct gpu_histogram batches;
     struct gpu_error fatal_error; /* written once, and then read by any thread */
 };
 
@@ -123,6 +124,7 @@ static void run_launch(struct lane *lane)
 {
     struct launch launch;
     gather(lane, &launch);
+    gpu_histogram_add(&lane->batches, launch.job_count, 1);
 
     struct gpu_error error;
     enum gpu_status status = GPU_OK;
@@ -232,4 +234,10 @@ size_t gpu_worker_load(const struct gpu_worker *worker)
 const char *gpu_worker_fatal_error(const struct gpu_worker *worker)
 {
     return atomic_load(&worker->fatal_error);
+}
+
+void gpu_worker_count_batches(const struct gpu_worker *worker, struct gpu_histogram *total)
+{
+    for (int lane = 0; lane < LANES; lane++)
+        gpu_histogram_merge(total, &worker->lanes[lane].batches);
 }

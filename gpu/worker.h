@@ -3,6 +3,7 @@
  * job, and takes whatever is waiting into one launch. */
 #pragma once
 
+#include "gpu/base/histogram.h"
 #include "gpu/job.h"
 
 /* The largest vector that takes the small lane. */
@@ -31,3 +32,6 @@ size_t gpu_worker_load(const struct gpu_worker *worker);
 
 /* Any thread. The error that cost the device its context, or NULL. */
 const char *gpu_worker_fatal_error(const struct gpu_worker *worker);
+
+/* Any thread. Adds to `total` how many jobs each launch has held. */
+void gpu_worker_count_batches(const struct gpu_worker *worker, struct gpu_histogram *total);

@@ -4,6 +4,12 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 venv=$build/venv
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+
+refresh_package_lists() {
+  "${as_root[@]}" apt-get update -qq >&2
+}
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {
@@ -11,15 +17,14 @@ install_packages() {
     echo "This is not Debian or Ubuntu, so these are taken to be installed: $*" >&2
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
   echo "Installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq >&2
+  refresh_package_lists
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }

@@ -28,6 +28,7 @@ struct daemon {
     struct server_listener listener;
     struct gpu_inventory inventory;
     struct gpu_engine *engine;
+    struct gpu_sampler *sampler;
     struct server_context context;
     struct server_front *front;
     int64_t grace_ends_ns;
@@ -72,9 +73,11 @@ static bool start(struct daemon *daemon)
         return false;
 
     daemon->engine = gpu_engine_create(&options);
-    if (daemon->engine)
-        context->service = api_service_create(
-            &(struct api_service_options){daemon->engine, settings->max_body_bytes, cores});
+    daemon->sampler =
+        gpu_sampler_create(&daemon->inventory, (int64_t)settings->sample_interval_ms * NS_PER_MS);
+    if (daemon->engine && daemon->sampler)
+        context->service = api_service_create(&(struct api_service_options){
+            daemon->engine, daemon->sampler, settings->max_body_bytes, cores});
     context->linger = server_linger_create();
     if (context->service && context->linger)
         daemon->front = server_front_create(context, options.spin_ns);
@@ -130,6 +133,7 @@ static void destroy(struct daemon *daemon)
     gpu_engine_destroy(daemon->engine);
     server_front_destroy(daemon->front);
     server_linger_destroy(daemon->context.linger, daemon->grace_ends_ns);
+    gpu_sampler_destroy(daemon->sampler);
     gpu_inventory_fini(&daemon->inventory);
     server_listener_fini(&daemon->listener);
 }

@@ -11,8 +11,12 @@ target_link_libraries(every_float PRIVATE gpuserve_api m)
 if(GPUSERVE_HAS_CUDA)
   # The whole daemon, down to its CUDA calls, over a runtime that needs no GPU.
   add_executable(gpuserve_fake_cuda ${PROJECT_SOURCE_DIR}/server/main.c
-    fakes/cuda_devices.c fakes/cuda_faults.c fakes/cuda_jobs.c)
+    fakes/cuda_devices.c fakes/cuda_faults.c fakes/cuda_jobs.c fakes/cuda_selftest.c)
   target_link_libraries(gpuserve_fake_cuda PRIVATE gpuserve_cuda_host gpuserve_server)
+  add_library(fake_nvml MODULE fakes/nvml.c)
+  add_library(fake_old_nvml MODULE fakes/nvml.c)
+  target_compile_definitions(fake_old_nvml PRIVATE OLD_DRIVER)
+  add_library(fake_library MODULE fakes/library.c)
 endif()
 
 if(NVTX_INCLUDE_DIR)

@@ -21,7 +21,7 @@ json_t *api_document_string(const char *text)
 
 char *api_document_print(json_t *document)
 {
-    char *indented = json_dumps(document, JSON_INDENT(2));
+    char *indented = json_dumps(document, JSON_INDENT(2) | API_DOCUMENT_PRECISION);
     char *text = NULL;
     if (indented && asprintf(&text, "%s\n", indented) < 0)
         text = NULL;

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #define API_TYPE_JSON "application/json"
+#define API_TYPE_TEXT "text/plain; charset=utf-8"
 #define API_TYPE_RAW "application/octet-stream"
 #define API_TYPE_NPY "application/x-npy"
 

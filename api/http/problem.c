@@ -19,6 +19,7 @@ static const struct {
     [API_DEVICE_NOT_FOUND] = {404, "device_not_found", "Not Found"},
     [API_METHOD_NOT_ALLOWED] = {405, "method_not_allowed", "Method Not Allowed"},
     [API_NOT_ACCEPTABLE] = {406, "not_acceptable", "Not Acceptable"},
+    [API_SELFTEST_RUNNING] = {409, "selftest_running", "Conflict"},
     [API_BODY_TOO_LARGE] = {413, "body_too_large", "Content Too Large"},
     [API_JOB_TOO_LARGE] = {413, "job_too_large", "Content Too Large"},
     [API_UNSUPPORTED_MEDIA_TYPE] = {415, "unsupported_media_type", "Unsupported Media Type"},
@@ -73,15 +74,20 @@ enum api_status api_fail_allocation(struct api_problem *problem)
                     "The host is out of memory. Try again shortly.");
 }
 
-unsigned api_problem_http_status(const struct api_problem *problem)
+unsigned api_status_http(enum api_status status)
 {
-    return PROBLEMS[problem->status].http_status;
+    return PROBLEMS[status].http_status;
+}
+
+const char *api_status_code(enum api_status status)
+{
+    return PROBLEMS[status].code;
 }
 
 char *api_problem_render(const struct api_problem *problem)
 {
     return api_document_print(
-        json_pack("{s:i, s:s, s:s, s:o, s:o*}", "status", (int)api_problem_http_status(problem),
+        json_pack("{s:i, s:s, s:s, s:o, s:o*}", "status", (int)api_status_http(problem->status),
                   "title", PROBLEMS[problem->status].title, "code", PROBLEMS[problem->status].code,
                   "detail", api_document_string(problem->detail), "field",
                   problem->field[0] ? api_document_string(problem->field) : NULL));

@@ -15,6 +15,7 @@ enum api_status {
     API_DEVICE_NOT_FOUND,
     API_METHOD_NOT_ALLOWED,
     API_NOT_ACCEPTABLE,
+    API_SELFTEST_RUNNING,
     API_BODY_TOO_LARGE,
     API_JOB_TOO_LARGE,
     API_UNSUPPORTED_MEDIA_TYPE,
@@ -31,6 +32,7 @@ enum api_status {
     API_TOO_MANY_CONNECTIONS,
     API_DEVICE_UNAVAILABLE,
     API_SHUTTING_DOWN,
+    API_STATUSES,
 };
 
 /* The texts may hold any bytes that a client sent. */
@@ -51,7 +53,9 @@ MUST_CHECK enum api_status api_check_gpu(enum gpu_status status, const struct gp
 
 enum api_status api_fail_allocation(struct api_problem *problem);
 
-unsigned api_problem_http_status(const struct api_problem *problem);
+/* Of a failure. */
+unsigned api_status_http(enum api_status status);
+const char *api_status_code(enum api_status status);
 
 /* The RFC 9457 document, which the caller frees. NULL when out of memory. */
 char *api_problem_render(const struct api_problem *problem);

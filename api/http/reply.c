@@ -35,7 +35,7 @@ enum api_status api_reply_take_text(struct api_reply *reply, const char *content
 
 void api_reply_set_problem(struct api_reply *reply, const struct api_problem *problem)
 {
-    reply->status = api_problem_http_status(problem);
+    reply->status = api_status_http(problem->status);
     if (reply->status == 503)
         api_reply_add_header(reply, "Retry-After", "1");
     char *text = api_problem_render(problem);

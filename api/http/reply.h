@@ -21,6 +21,10 @@ struct api_reply {
     size_t part_count;
     struct iovec own_parts[2];
     char *own_text;
+    /* In place of parts: copies out what has come of a body with no set end. Returns the bytes, or
+     * 0 for none until the exchange's `wake`, or -1 at the end. */
+    ssize_t (*read_stream)(void *stream, char *out, size_t capacity);
+    void *stream;
 };
 
 void api_reply_add_header(struct api_reply *reply, const char *name, const char *value);

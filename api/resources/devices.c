@@ -2,100 +2,54 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#include "api/formats/device_json.h"
-#include "api/formats/device_text.h"
+#include "api/formats/device/json.h"
+#include "api/formats/device/text.h"
 #include "api/http/media.h"
+#include "api/http/query.h"
 
-struct page {
-    char *json;
-    char *text;
-};
+/* Writing a page takes many times longer than sending it, so it is reused for this long. */
+#define PAGE_LIFE_NS (50 * NS_PER_MS)
 
-struct api_device_pages {
-    const struct gpu_inventory *inventory;
-    struct page pages[]; /* the list, then each device */
-};
-
-struct api_device_pages *api_device_pages_create(const struct gpu_inventory *inventory,
-                                                 const char *backend)
+enum api_status api_devices_find(const struct gpu_inventory *inventory, const char *id,
+                                 const struct gpu_device **device, struct api_problem *problem)
 {
-    struct api_device_pages *pages =
-        calloc(1, sizeof *pages + (size_t)(inventory->count + 1) * sizeof pages->pages[0]);
-    if (!pages)
-        return NULL;
-    pages->inventory = inventory;
-    struct page *page = pages->pages;
-    *page = (struct page){api_device_list_json(inventory, backend),
-                          api_device_list_text(inventory, backend)};
-    for (int id = 0; id < inventory->count && page->json && page->text; id++)
-        *++page = (struct page){api_device_json(&inventory->devices[id]),
-                                api_device_text(&inventory->devices[id])};
-    if (page->json && page->text)
-        return pages;
-    api_device_pages_destroy(pages);
-    return NULL;
-}
-
-void api_device_pages_destroy(struct api_device_pages *pages)
-{
-    for (int index = 0; pages && index <= pages->inventory->count; index++) {
-        free(pages->pages[index].json);
-        free(pages->pages[index].text);
-    }
-    free(pages);
-}
-
-enum api_status api_device_pages_find(const struct api_device_pages *pages, const char *id,
-                                      bool as_text, const char **page, struct api_problem *problem)
-{
-    const struct gpu_inventory *inventory = pages->inventory;
-    const struct gpu_device *device = gpu_inventory_find(inventory, id);
-    if (id[0] && !device)
-        return api_fail(problem, API_DEVICE_NOT_FOUND, NULL, "There is no device \"%.60s\". %s", id,
-                        inventory->count == 0
-                            ? inventory->reason.message
-                            : "Use an id, UUID or PCI bus id from the list of devices.");
-    const struct page *found = &pages->pages[device ? device->id + 1 : 0];
-    *page = as_text ? found->text : found->json;
-    return API_OK;
-}
-
-static enum api_status choose_text(const struct api_request *request, bool *as_text,
-                                   struct api_problem *problem)
-{
-    for (size_t index = 0; index < request->parameter_count; index++) {
-        const struct api_parameter *parameter = &request->parameters[index];
-        if (strcmp(parameter->name, "format") != 0)
-            continue;
-        *as_text = strcasecmp(parameter->value, "text") == 0;
-        if (*as_text || strcasecmp(parameter->value, "json") == 0)
-            return API_OK;
-        return api_fail(problem, API_INVALID_FIELD, "format",
-                        "There is no format \"%.40s\". Use json or text.", parameter->value);
-    }
-    static const char *const OFFERS[] = {API_TYPE_JSON, "text/plain"};
-    int choice = api_media_choose(request->accept, OFFERS, COUNT_OF(OFFERS), 0);
-    *as_text = choice == 1;
-    if (choice >= 0)
+    *device = gpu_inventory_find(inventory, id);
+    if (*device)
         return API_OK;
-    return api_fail(problem, API_NOT_ACCEPTABLE, NULL,
-                    "Accept must allow " API_TYPE_JSON " or text/plain.");
+    return api_fail(problem, API_DEVICE_NOT_FOUND, NULL, "There is no device \"%.60s\". %s", id,
+                    inventory->count == 0
+                        ? inventory->reason.message
+                        : "Use an id, UUID or PCI bus id from the list of devices.");
+}
+
+char *api_devices_render(const struct api_device_view *view, const struct gpu_device *device,
+                         bool as_text)
+{
+    if (!device)
+        return as_text ? api_device_list_text(view) : api_device_list_json(view);
+    struct gpu_sample sample;
+    gpu_sampler_latest(view->sampler, device->id, &sample);
+    return as_text ? api_device_text(device, &sample) : api_device_json(device, &sample);
 }
 
 enum api_status api_devices_answer(struct api_exchange *exchange)
 {
+    const struct api_device_view *view = &exchange->service->devices;
+    const struct gpu_device *device = NULL;
     bool as_text = false;
-    const char *page = "";
-    enum api_status status = choose_text(&exchange->request, &as_text, &exchange->problem);
-    if (!status)
-        status = api_device_pages_find(exchange->service->device_pages, exchange->id, as_text,
-                                       &page, &exchange->problem);
+    enum api_status status = api_query_wants_text(&exchange->request, &as_text, &exchange->problem);
+    if (!status && exchange->id[0])
+        status = api_devices_find(view->inventory, exchange->id, &device, &exchange->problem);
     if (status)
         return status;
-    api_reply_add_header(&exchange->reply, "Content-Type",
-                         as_text ? "text/plain; charset=utf-8" : API_TYPE_JSON);
-    api_reply_add_part(&exchange->reply, page, strlen(page));
-    return API_OK;
+
+    struct api_page *page = &exchange->desk->device_pages[device ? device->id + 1 : 0][as_text];
+    int64_t now_ns = clock_now_ns();
+    if (!page->text || now_ns >= page->expires_ns) {
+        free(page->text);
+        *page = (struct api_page){api_devices_render(view, device, as_text), now_ns + PAGE_LIFE_NS};
+    }
+    return api_reply_take_text(&exchange->reply, as_text ? API_TYPE_TEXT : API_TYPE_JSON,
+                               page->text ? strdup(page->text) : NULL, &exchange->problem);
 }

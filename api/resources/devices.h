@@ -1,15 +1,15 @@
-/* GET /devices and GET /devices/{id}. Properties never change, so each page is written once. */
+/* GET /devices and GET /devices/{id}. */
 #pragma once
 
 #include "api/exchange.h"
 
-struct api_device_pages *api_device_pages_create(const struct gpu_inventory *inventory,
-                                                 const char *backend);
-void api_device_pages_destroy(struct api_device_pages *pages);
+/* The device that `id` names, for every route under /devices. */
+MUST_CHECK enum api_status api_devices_find(const struct gpu_inventory *inventory, const char *id,
+                                            const struct gpu_device **device,
+                                            struct api_problem *problem);
 
-/* The page of the device that `id` names, or the list for "". It belongs to `pages`. */
-MUST_CHECK enum api_status api_device_pages_find(const struct api_device_pages *pages,
-                                                 const char *id, bool as_text, const char **page,
-                                                 struct api_problem *problem);
+/* A device's page, or the list for NULL. The caller frees it. NULL when out of memory. */
+char *api_devices_render(const struct api_device_view *view, const struct gpu_device *device,
+                         bool as_text);
 
 enum api_status api_devices_answer(struct api_exchange *exchange);

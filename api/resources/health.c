@@ -6,10 +6,10 @@
 enum api_status api_health_answer(struct api_exchange *exchange)
 {
     const struct gpu_engine *engine = exchange->service->engine;
-    const char *fatal_error = gpu_engine_fatal_error(engine);
-    if (fatal_error)
-        return api_fail(&exchange->problem, API_DEVICE_UNAVAILABLE, NULL,
-                        "%s Restart gpuserve to recover.", fatal_error);
+    struct gpu_error error;
+    enum gpu_status status = gpu_engine_check_health(engine, &error);
+    if (status)
+        return api_check_gpu(status, &error, &exchange->problem);
     json_t *health =
         json_pack("{s:s, s:s}", "status", "ok", "backend", engine->options.backend->name);
     return api_reply_take_text(&exchange->reply, API_TYPE_JSON, api_document_print(health),

@@ -23,12 +23,13 @@ static char *write_stage(char *out, const char *label, int64_t duration_ns)
 }
 
 void api_job_headers_add(struct api_job_headers *headers, const struct gpu_engine *engine,
-                         const struct gpu_job *job, int64_t received_ns, struct api_reply *reply)
+                         const struct gpu_job *job, const int64_t stage_ns[API_STAGES],
+                         struct api_reply *reply)
 {
-    char *timing = write_stage(headers->timing, "decode;dur=", job->submitted_ns - received_ns);
-    timing = write_stage(timing, ", queue;dur=", job->started_ns - job->submitted_ns);
-    timing = write_stage(timing, ", run;dur=", job->finished_ns - job->started_ns);
-    write_stage(timing, ", encode;dur=", clock_now_ns() - job->finished_ns);
+    char *timing = write_stage(headers->timing, "decode;dur=", stage_ns[API_STAGE_DECODE]);
+    timing = write_stage(timing, ", queue;dur=", stage_ns[API_STAGE_QUEUE]);
+    timing = write_stage(timing, ", run;dur=", stage_ns[API_STAGE_RUN]);
+    write_stage(timing, ", encode;dur=", stage_ns[API_STAGE_ENCODE]);
     write_number(headers->length, (int64_t)job->length);
 
     api_reply_add_header(reply, "Vector-Dtype", gpu_dtype_name(job->dtype));

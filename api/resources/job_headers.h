@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/http/reply.h"
+#include "api/tally.h"
 #include "gpu/engine.h"
 
 /* For Access-Control-Expose-Headers. */
@@ -15,6 +16,6 @@ struct api_job_headers {
     char timing[160];
 };
 
-/* `received_ns` is when the body was complete. Encoding is taken to end now. */
 void api_job_headers_add(struct api_job_headers *headers, const struct gpu_engine *engine,
-                         const struct gpu_job *job, int64_t received_ns, struct api_reply *reply);
+                         const struct gpu_job *job, const int64_t stage_ns[API_STAGES],
+                         struct api_reply *reply);

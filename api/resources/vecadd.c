@@ -164,14 +164,22 @@ static enum api_status encode(struct vecadd *vecadd, struct api_problem *problem
     return API_OK;
 }
 
-static enum api_status add_headers(struct vecadd *vecadd, struct api_problem *problem)
+static enum api_status report(struct vecadd *vecadd, struct api_problem *problem)
 {
     (void)problem;
     struct api_exchange *exchange = vecadd->exchange;
+    const struct gpu_job *job = &vecadd->operands.job;
+    const int64_t stage_ns[API_STAGES] = {
+        [API_STAGE_DECODE] = job->submitted_ns - vecadd->received_ns,
+        [API_STAGE_QUEUE] = job->started_ns - job->submitted_ns,
+        [API_STAGE_RUN] = job->finished_ns - job->started_ns,
+        [API_STAGE_ENCODE] = clock_now_ns() - job->finished_ns,
+    };
+    api_tally_add_job(&exchange->desk->tally, job->length, stage_ns);
     api_reply_add_header(&exchange->reply, "Content-Type",
                          API_FORMAT_TYPES[vecadd->options.reply_format]);
-    api_job_headers_add(&vecadd->headers, exchange->service->engine, &vecadd->operands.job,
-                        vecadd->received_ns, &exchange->reply);
+    api_job_headers_add(&vecadd->headers, exchange->service->engine, job, stage_ns,
+                        &exchange->reply);
     return API_OK;
 }
 
@@ -184,7 +192,7 @@ static const struct step STEPS[] = {
     {.run = submit},
     {.run = check_outcome},
     {encode, is_long_to_encode, "encode"},
-    {.run = add_headers},
+    {.run = report},
 };
 
 static enum api_status run_next_step(struct vecadd *vecadd)

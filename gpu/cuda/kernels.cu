@@ -87,7 +87,8 @@ cudaError_t gpu_cuda_launch_add(cudaStream_t stream, const gpu_piece *d_pieces, 
                                : launch<GPU_MAX_PIECES>(stream, d_pieces, count);
 }
 
-int gpu_cuda_oldest_capability(void)
+const int *gpu_cuda_architectures(void)
 {
-    return std::min({__CUDA_ARCH_LIST__}) / 10;
+    static const int BUILT[] = {__CUDA_ARCH_LIST__, 0};
+    return BUILT;
 }

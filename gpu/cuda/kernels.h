@@ -13,8 +13,9 @@ extern "C" {
 cudaError_t gpu_cuda_launch_add(cudaStream_t stream, const struct gpu_piece *d_pieces,
                                 size_t count);
 
-/* The lowest compute capability that this build has kernels for: 75 for 7.5. */
-int gpu_cuda_oldest_capability(void);
+/* The compute capabilities that this build has kernels for, such as 750 for 7.5, rising up to a 0.
+ */
+const int *gpu_cuda_architectures(void);
 
 #ifdef __cplusplus
 }

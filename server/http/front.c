@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "api/routes.h"
+
 #define SMALL_BUFFER_BYTES (32 * KIB)
 #define BULK_BUFFER_BYTES (256 * KIB)
 #define BULK_BODY_BYTES (128 * KIB)
@@ -14,6 +16,7 @@ enum { ACCEPTS_PER_TURN = 1024 };
 
 struct server_front {
     const struct server_context *context;
+    struct api_desk *desk; /* of the accepting thread */
     size_t loop_count;
     struct server_loop *loops[]; /* `threads` for small requests, then as many for bulk */
 };
@@ -54,6 +57,7 @@ static void turn_away(const struct server_front *front, int fd)
     api_fail(&problem, API_TOO_MANY_CONNECTIONS, NULL,
              "All %zu connections that max-connections allows are open. Try again shortly.",
              front->context->settings->max_connections);
+    gpu_counter_add(&front->desk->tally.requests[api_routes_number(NULL)][problem.status], 1);
     char *document = api_problem_render(&problem);
     if (document)
         dprintf(fd,
@@ -91,11 +95,13 @@ struct server_front *server_front_create(const struct server_context *context, i
     const struct server_loop_options small = {context, "http", SMALL_BUFFER_BYTES, spin_ns};
     const struct server_loop_options bulk = {context, "http-bulk", BULK_BUFFER_BYTES, 0};
     size_t threads = context->settings->threads;
+    struct api_desk *desk = api_service_add_desk(context->service);
     struct server_front *front =
-        calloc(1, sizeof *front + 2 * threads * sizeof(struct server_loop *));
+        desk ? calloc(1, sizeof *front + 2 * threads * sizeof(struct server_loop *)) : NULL;
     if (!front)
         return NULL;
     front->context = context;
+    front->desk = desk;
     while (front->loop_count < 2 * threads) {
         struct server_loop *loop = server_loop_create(front->loop_count < threads ? &small : &bulk);
         if (!loop) {

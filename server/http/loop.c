@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "api/resources/events.h"
 #include "gpu/base/thread.h"
 #include "server/http/connections.h"
 #include "server/http/head.h"
@@ -56,14 +57,14 @@ size_t server_loop_connections(const struct server_loop *loop)
     return atomic_load(&loop->connections.count);
 }
 
-static int next_timeout_ms(struct server_loop *loop, bool stopping)
+static size_t next_timeout_ms(struct server_loop *loop, bool stopping)
 {
     MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
     size_t longest_ms = stopping                        ? STOPPING_POLL_MS
                         : server_loop_connections(loop) ? SERVER_SWEEP_MS
                                                         : INT_MAX;
     bool has_timeout = MHD_get_timeout(loop->daemon, &timeout_ms) == MHD_YES;
-    return (int)(has_timeout ? size_min(timeout_ms, longest_ms) : longest_ms);
+    return has_timeout ? size_min(timeout_ms, longest_ms) : longest_ms;
 }
 
 static void *run_loop(void *argument)
@@ -77,11 +78,12 @@ static void *run_loop(void *argument)
         gpu_mailbox_open_all(&loop->mailbox);
         server_connections_sweep(&loop->connections);
         MHD_run(loop->daemon);
+        size_t tick_ms = api_events_tick(requests->desk);
         /* While it only polls, it gives way to any thread on this core: that may be the worker. */
         if (before.pending > 0 && requests->pending == before.pending &&
             requests->open == before.open)
             sched_yield();
-        int timeout_ms = next_timeout_ms(loop, grace_ends_ns != 0);
+        int timeout_ms = (int)size_min(tick_ms, next_timeout_ms(loop, grace_ends_ns != 0));
         /* A pending request belongs to another thread, so even the grace period waits for it. */
         if (grace_ends_ns && requests->pending == 0 &&
             ((requests->open == 0 && timeout_ms > 0) || clock_now_ns() > grace_ends_ns))
@@ -111,10 +113,13 @@ struct server_loop *server_loop_create(const struct server_loop_options *options
     struct server_loop *loop = calloc(1, sizeof *loop);
     if (!loop)
         return NULL;
-    loop->requests = (struct server_requests){
-        .context = options->context, .mailbox = &loop->mailbox, .spin_ns = options->spin_ns};
+    loop->requests =
+        (struct server_requests){.context = options->context,
+                                 .desk = api_service_add_desk(options->context->service),
+                                 .mailbox = &loop->mailbox,
+                                 .spin_ns = options->spin_ns};
     loop->connections.linger = options->context->linger;
-    if (gpu_mailbox_init(&loop->mailbox))
+    if (gpu_mailbox_init(&loop->mailbox) && loop->requests.desk)
         loop->daemon = start_daemon(loop, options->connection_buffer_bytes);
     if (loop->daemon && gpu_thread_start(&loop->thread, options->name, run_loop, loop))
         return loop;

@@ -9,6 +9,7 @@
 
 /* A refused body this small is read to its end, which keeps the connection open. */
 #define SKIPPED_BODY_BYTES (64 * KIB)
+#define STREAM_BLOCK_BYTES (4 * KIB)
 
 struct request {
     struct api_exchange exchange;
@@ -36,7 +37,7 @@ static void wake(struct api_exchange *exchange)
 {
     struct request *request = CONTAINER_OF(exchange, struct request, exchange);
     bool was_suspended = request->is_suspended;
-    request->requests->pending--;
+    request->requests->pending -= request->is_pending;
     request->is_pending = request->is_suspended = false;
     if (!request->connection)
         destroy(request);
@@ -44,14 +45,19 @@ static void wake(struct api_exchange *exchange)
         MHD_resume_connection(request->connection);
 }
 
+static void suspend(struct request *request)
+{
+    if (!request->is_suspended)
+        MHD_suspend_connection(request->connection);
+    request->is_suspended = true;
+}
+
 /* libmicrohttpd calls the handler of an unanswered request again at every run. Suspending and
  * resuming cost four system calls, so a small job is waited out in that way instead. */
 static enum MHD_Result keep_waiting(struct request *request)
 {
-    if (!request->is_suspended && clock_now_ns() >= request->suspend_at_ns) {
-        request->is_suspended = true;
-        MHD_suspend_connection(request->connection);
-    }
+    if (clock_now_ns() >= request->suspend_at_ns)
+        suspend(request);
     return MHD_YES;
 }
 
@@ -75,6 +81,17 @@ static void stop_receiving(struct request *request)
     request->is_receiving = false;
 }
 
+static ssize_t read_stream(void *closure, uint64_t position, char *out, size_t capacity)
+{
+    (void)position;
+    struct request *request = closure;
+    const struct api_reply *reply = &request->exchange.reply;
+    ssize_t bytes = reply->read_stream(reply->stream, out, capacity);
+    if (bytes == 0)
+        suspend(request);
+    return bytes < 0 ? MHD_CONTENT_READER_END_OF_STREAM : bytes;
+}
+
 static enum MHD_Result answer(struct request *request)
 {
     stop_receiving(request);
@@ -85,7 +102,12 @@ static enum MHD_Result answer(struct request *request)
         return MHD_YES;
     }
     log_reply(request);
-    return server_response_queue(request->connection, &request->exchange.reply, &request->head,
+    const struct api_reply *reply = &request->exchange.reply;
+    struct MHD_Response *response =
+        reply->read_stream ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES,
+                                                               read_stream, request, NULL)
+                           : server_response_create(reply);
+    return server_response_queue(request->connection, response, reply, &request->head,
                                  atomic_load(&request->exchange.service->stopping));
 }
 
@@ -102,6 +124,7 @@ static enum MHD_Result begin(struct request *request, const char *version)
     const struct server_context *context = request->requests->context;
     struct api_exchange *exchange = &request->exchange;
     exchange->service = context->service;
+    exchange->desk = request->requests->desk;
     exchange->mailbox = request->requests->mailbox;
     exchange->wake = wake;
     request->requests->open++;

@@ -17,6 +17,7 @@ struct server_context {
 /* The requests of one loop. Its thread alone. */
 struct server_requests {
     const struct server_context *context;
+    struct api_desk *desk;
     struct gpu_mailbox *mailbox;
     int64_t spin_ns; /* how long a pending request is polled before it is suspended */
     size_t open;

@@ -21,7 +21,7 @@ static ssize_t read_parts(void *closure, uint64_t position, char *out, size_t ca
 }
 
 /* Not MHD_create_response_from_iovec, which aborts if the connection's buffer is nearly full. */
-static struct MHD_Response *create(const struct api_reply *reply)
+struct MHD_Response *server_response_create(const struct api_reply *reply)
 {
     size_t bytes = 0;
     for (size_t index = 0; index < reply->part_count; index++)
@@ -53,10 +53,9 @@ static void add_cors_headers(struct MHD_Response *response, const struct server_
 }
 
 enum MHD_Result server_response_queue(struct MHD_Connection *connection,
-                                      const struct api_reply *reply, const struct server_head *head,
-                                      bool then_close)
+                                      struct MHD_Response *response, const struct api_reply *reply,
+                                      const struct server_head *head, bool then_close)
 {
-    struct MHD_Response *response = create(reply);
     if (!response)
         return MHD_NO;
     bool complete = true;

@@ -4,7 +4,10 @@
 #include "api/http/reply.h"
 #include "server/http/head.h"
 
-/* `reply` must last until the request has completed. */
+/* For a reply's parts. `reply` must last until the request has completed. */
+struct MHD_Response *server_response_create(const struct api_reply *reply);
+
+/* Adds the headers. It takes over `response`, where NULL stands for a failed allocation. */
 enum MHD_Result server_response_queue(struct MHD_Connection *connection,
-                                      const struct api_reply *reply, const struct server_head *head,
-                                      bool then_close);
+                                      struct MHD_Response *response, const struct api_reply *reply,
+                                      const struct server_head *head, bool then_close);

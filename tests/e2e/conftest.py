@@ -1,8 +1,10 @@
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 from harness import ROOT, Daemon
+from machine import Machine
 
 
 def pytest_addoption(parser):
@@ -58,3 +60,19 @@ def fake_binary(built_fake):
 @pytest.fixture
 def start_fake(fake_binary):
     return lambda *flags, **variables: Daemon([fake_binary, *flags], variables)
+
+
+@pytest.fixture
+def make_machine(tmp_path, built_fake):
+    return lambda cards: Machine(tmp_path, built_fake, cards)
+
+
+@pytest.fixture
+def machine(make_machine):
+    return make_machine(1)
+
+
+@pytest.fixture(scope="session")
+def _real_gpu(binary, backend):
+    if backend != "cuda" or "fake" in binary or not shutil.which("nvidia-smi"):
+        pytest.skip("needs a GPU, and --backend cuda")

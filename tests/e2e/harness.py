@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,8 +28,9 @@ def wait_until(condition):
 
 
 def environment(variables):
+    """None unsets a variable."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("GPUSERVE_")}
-    return inherited | {name: str(value) for name, value in variables.items()}
+    return {k: str(v) for k, v in (inherited | variables).items() if v is not None}
 
 
 def run(*command, **variables):
@@ -73,6 +75,13 @@ class Reply:
 def post_head(length, path="/vecadd", extra=""):
     head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n{extra}\r\n"
     return head.encode()
+
+
+def read_events(response):
+    while name := response.readline():
+        data, end = response.readline(), response.readline()
+        assert (name, data[:6], end) == (b"event: sample\n", b"data: ", b"\n")
+        yield json.loads(data[6:])
 
 
 class Daemon:
@@ -140,3 +149,27 @@ class Daemon:
 
     def assert_still_adds(self):
         assert self.add(SMALL_JOB).json()["result"] == [4, 6]
+
+    @contextmanager
+    def events(self):
+        with closing(self.connect()) as connection:
+            connection.request("GET", "/events")
+            with connection.getresponse() as response:
+                assert response.headers["Content-Type"] == "text/event-stream"
+                yield read_events(response)
+
+    def metrics(self, query=""):
+        """Each series, by its name and labels as they are written."""
+        lines = self.get(f"/metrics{query}").body.decode().splitlines()
+        series = [line.rsplit(" ", 1) for line in lines if not line.startswith("#")]
+        assert len(dict(series)) == len(series)
+        return {name: float(value) for name, value in series}
+
+    def call_every_get_route(self):
+        paths = {
+            route["path"] for route in self.get("/").json()["routes"] if route["method"] == "GET"
+        }
+        for path in paths - {"/events"}:
+            assert self.get(path.replace("{id}", "0")).status == 200
+        with self.events() as events:
+            assert next(events)

@@ -110,12 +110,13 @@ def test_text_has_every_property_aligned_and_with_units(three_gpus):
 def test_the_command_prints_what_the_route_does(three_gpus, fake_binary, arguments, path):
     done = run(fake_binary, "devices", *arguments, FAKE_CUDA_DEVICES=3)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout == three_gpus.get(f"/devices{path}").body.decode()
+    page = three_gpus.get(f"/devices{path}").body.decode()
+    times = re.compile('"(age_seconds|unix_ms)".*')
+    assert times.sub("", done.stdout) == times.sub("", page)
 
 
 def test_only_a_job_creates_a_context_and_only_on_its_device(three_gpus):
-    for path in ["/", "/devices", "/devices/0", "/healthz", "/readyz"]:
-        assert three_gpus.get(path).status == 200
+    three_gpus.call_every_get_route()
     assert "context" not in three_gpus.log
     assert three_gpus.add({"a": [1], "b": [2], "device": UUID}, "?device=1").json()["device"] == 1
     assert set(re.findall(r"context on device (\d)", three_gpus.log)) == {"1"}

@@ -1,19 +1,17 @@
 """What gpuserve says of a real GPU, against NVIDIA's own tools."""
 
 import json
-import shutil
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import run
+from machine import Findings
 
 COMPUTE_MODES = ["default", "exclusive_thread", "prohibited", "exclusive_process"]
 
 
-@pytest.fixture(autouse=True)
-def _real_gpu(binary, backend):
-    if backend != "cuda" or "fake" in binary or not shutil.which("nvidia-smi"):
-        pytest.skip("needs a GPU, and --backend cuda")
+pytestmark = pytest.mark.usefixtures("_real_gpu")
 
 
 def query_nvidia_smi(fields, device):
@@ -63,8 +61,7 @@ def test_gpu_memory_is_taken_by_the_first_job_and_not_before(start, daemon):
 
     before = used_mib()
     with start() as fresh:
-        for path in ["/", "/devices", "/devices/0", "/healthz", "/readyz"]:
-            assert fresh.get(path).status == 200
+        fresh.call_every_get_route()
         assert used_mib() - before < 16
         fresh.assert_still_adds()
         assert used_mib() - before > 16
@@ -74,3 +71,24 @@ def test_hidden_gpus_are_explained(binary):
     listing = json.loads(run(binary, "devices", "--json", CUDA_VISIBLE_DEVICES="").stdout)
     assert (listing["backend"], listing["count"]) == ("cpu", 0)
     assert "CUDA_VISIBLE_DEVICES" in listing["reason"]
+
+
+def test_the_doctor_passes_and_names_a_hidden_gpu(binary):
+    done = run(binary, "doctor", "--json")
+    assert done.returncode == 0, done.stdout
+    assert Findings(json.loads(done.stdout))["kernel_run"]["status"] == "ok"
+    hidden = run(binary, "doctor", "--json", CUDA_VISIBLE_DEVICES="")
+    assert hidden.returncode == 1
+    Findings(json.loads(hidden.stdout)).assert_only(
+        "fail", "visible_devices", "hides every GPU", fix="unset"
+    )
+
+
+def test_the_selftest_passes_while_jobs_are_served(daemon):
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(daemon.request, "POST", "/devices/0/selftest")
+        while not running.done():
+            daemon.assert_still_adds()
+    report = running.result().json()
+    assert (report["passed"], report["elements_wrong"]) == (True, 0)
+    assert report["elements_checked"] > report["memory_tested_bytes"] / 8

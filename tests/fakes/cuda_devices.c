@@ -1,10 +1,15 @@
 /* Devices with an H200's main figures. */
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "gpu/cuda/kernels.h"
+#include "gpu/system.h"
 #include "tests/fakes/cuda_faults.h"
 
 cudaError_t cudaDriverGetVersion(int *driverVersion)
 {
-    *driverVersion = fake_setting("FAKE_CUDA_DRIVER", CUDART_VERSION);
+    *driverVersion =
+        fake_setting("FAKE_CUDA_DRIVER", CUDART_VERSION) - fake_setting("FAKE_CUDA_LAGGING", 0);
     return cudaSuccess;
 }
 
@@ -19,7 +24,6 @@ cudaError_t cudaGetDeviceCount(int *count)
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
 {
     *prop = (struct cudaDeviceProp){
-        .name = "Fake GPU",
         .major = device == 0 ? fake_setting("FAKE_CUDA_MAJOR", 9) : 9,
         .totalGlobalMem = 150109880320,
         .sharedMemPerBlock = 49152,
@@ -32,6 +36,8 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
         .pciDeviceID = 6,
         .gpuDirectRDMAFlushWritesOptions = 0x80000001,
     };
+    const char *name = getenv("FAKE_CUDA_NAME");
+    snprintf(prop->name, sizeof prop->name, "%s", name ? name : "Fake GPU");
     for (size_t index = 0; index < sizeof prop->uuid.bytes; index++)
         prop->uuid.bytes[index] = (char)(index ? 0x11 * index : (size_t)device);
     return fake_fault("cudaGetDeviceProperties");
@@ -51,7 +57,15 @@ cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevi
     return cudaSuccess;
 }
 
-int gpu_cuda_oldest_capability(void)
+const int *gpu_cuda_architectures(void)
 {
-    return 75;
+    static const int BUILT[] = {750, 800, 900, 0};
+    return BUILT;
+}
+
+__attribute__((constructor)) static void use_fixture_tree(void)
+{
+    const char *root = getenv("FAKE_SYSTEM_ROOT");
+    if (root)
+        gpu_system_root = root;
 }

@@ -1,9 +1,14 @@
 /* A CUDA runtime with no GPU under it, steered by the environment:
  *   FAKE_CUDA_DEVICES  how many devices there are (default 1)
  *   FAKE_CUDA_DRIVER   what cudaDriverGetVersion gives (default: the runtime's version)
+ *   FAKE_CUDA_LAGGING  1 for a driver that is older than the runtime, and yet starts
+ *   FAKE_CUDA_NAME     their name
  *   FAKE_CUDA_MAJOR    device 0's major compute capability (default 9)
  *   FAKE_CUDA_FAULT    FUNCTION:CODE:N makes the Nth call of that function fail
- *   FAKE_CUDA_SLOW_MS  how long each launch takes */
+ *   FAKE_CUDA_SLOW_MS  how long each launch takes
+ *   FAKE_CUDA_GATE     a file, which holds up a self-test for as long as it exists
+ *   FAKE_CUDA_DAMAGE   1 damages a word in device memory, and 2 one on its way to the host
+ *   FAKE_SYSTEM_ROOT   a folder that stands for /, with its own /dev, /proc, /sys and /usr */
 #pragma once
 
 #include <cuda_runtime_api.h>

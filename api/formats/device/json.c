@@ -1,5 +1,6 @@
-#include "api/formats/device_json.h"
+#include "api/formats/device/json.h"
 
+#include "api/formats/device/sample.h"
 #include "api/formats/document.h"
 
 static json_t *text_or_null(const char *text)
@@ -12,15 +13,16 @@ static json_t *number_or_null(json_int_t number)
     return number ? json_integer(number) : json_null();
 }
 
-static json_t *summary(const struct gpu_device *device)
+static json_t *summary(const struct gpu_device *device, const struct gpu_sample *sample)
 {
+    const char *error = api_device_error(device, sample);
     return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o*}", "id", device->id, "uuid",
                      text_or_null(device->uuid), "name", text_or_null(device->name), "pci_bus_id",
                      text_or_null(device->pci_bus_id), "compute_capability",
                      text_or_null(device->compute_capability), "total_memory_bytes",
                      number_or_null((json_int_t)device->total_memory_bytes), "multiprocessors",
                      number_or_null(device->multiprocessors), "error",
-                     gpu_device_is_usable(device) ? NULL : text_or_null(device->fault.message));
+                     error ? api_document_string(error) : NULL);
 }
 
 static json_t *property_value(const struct gpu_property *property)
@@ -39,7 +41,7 @@ static json_t *property_value(const struct gpu_property *property)
     return array;
 }
 
-char *api_device_json(const struct gpu_device *device)
+char *api_device_json(const struct gpu_device *device, const struct gpu_sample *sample)
 {
     json_t *peers = json_array();
     for (size_t index = 0; index < device->peer_count; index++)
@@ -49,23 +51,30 @@ char *api_device_json(const struct gpu_device *device)
         json_object_set_new(properties, device->properties[index].name,
                             property_value(&device->properties[index]));
 
-    json_t *document = summary(device);
+    json_t *document = summary(device, sample);
     json_object_set_new(document, "peak_memory_bandwidth_bytes_per_second",
                         number_or_null(device->peak_memory_bandwidth_bytes_per_second));
+    json_object_set_new(document, "nvml_index",
+                        sample->nvml_index < 0 ? json_null() : json_integer(sample->nvml_index));
     json_object_set_new(document, "peers", peers);
+    json_object_set_new(document, "telemetry", api_sample_json(sample));
     json_object_set_new(document, "properties", properties);
     return api_document_print(document);
 }
 
-char *api_device_list_json(const struct gpu_inventory *inventory, const char *backend)
+char *api_device_list_json(const struct api_device_view *view)
 {
+    const struct gpu_inventory *inventory = view->inventory;
     json_t *devices = json_array();
-    for (int id = 0; id < inventory->count; id++)
-        json_array_append_new(devices, summary(&inventory->devices[id]));
+    for (int id = 0; id < inventory->count; id++) {
+        struct gpu_sample sample;
+        gpu_sampler_latest(view->sampler, id, &sample);
+        json_array_append_new(devices, summary(&inventory->devices[id], &sample));
+    }
     return api_document_print(json_pack(
-        "{s:s, s:i, s:o*, s:o, s:o, s:o, s:o}", "backend", backend, "count", inventory->count,
+        "{s:s, s:i, s:o*, s:o, s:o, s:o, s:o}", "backend", view->backend, "count", inventory->count,
         "reason", inventory->count ? NULL : api_document_string(inventory->reason.message),
         "driver_version", text_or_null(inventory->driver_version), "cuda_driver_version",
-        text_or_null(inventory->cuda_driver_version), "cuda_runtime_version",
-        text_or_null(inventory->cuda_runtime_version), "devices", devices));
+        text_or_null(api_version_of(inventory->cuda_driver_version).text), "cuda_runtime_version",
+        text_or_null(api_version_of(inventory->cuda_runtime_version).text), "devices", devices));
 }

@@ -1,31 +1,12 @@
-#include "api/formats/device_text.h"
+#include "api/formats/device/text.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "api/formats/device/readings.h"
+#include "api/formats/writer.h"
+
 #define LABEL "%-40s"
-
-struct writer {
-    FILE *out;
-    char *text;
-    size_t length;
-};
-
-static bool start(struct writer *writer)
-{
-    writer->out = open_memstream(&writer->text, &writer->length);
-    return writer->out != NULL;
-}
-
-static char *finish(struct writer *writer)
-{
-    if (fclose(writer->out) == 0)
-        return writer->text;
-    free(writer->text);
-    return NULL;
-}
 
 static const char *or_unknown(const char *text)
 {
@@ -60,19 +41,58 @@ static void write_value(FILE *out, const struct gpu_property *property)
     }
 }
 
-static void write_fault(FILE *out, const struct gpu_device *device)
+static void write_fault(FILE *out, const struct gpu_device *device, const struct gpu_sample *sample)
 {
-    if (!gpu_device_is_usable(device))
-        fprintf(out, "\nDevice %d cannot run jobs. %s\n", device->id, device->fault.message);
+    const char *error = api_device_error(device, sample);
+    if (error)
+        fprintf(out, "\nDevice %d cannot run jobs. %s\n", device->id, error);
 }
 
-char *api_device_text(const struct gpu_device *device)
+static void write_reading(FILE *out, const struct api_reading *reading, int64_t value)
 {
-    struct writer writer;
-    if (!start(&writer))
+    if (reading->kind == API_FLAG) {
+        fputs(value ? "yes" : "no", out);
+    } else if (reading->kind != API_BITS) {
+        fprintf(out, "%.15g", api_reading_convert(&reading->json, value));
+    } else {
+        const char *separator = "";
+        for (size_t bit = 0; bit < API_THROTTLE_REASONS; bit++) {
+            if (value >> bit & 1) {
+                fprintf(out, "%s%s", separator, API_THROTTLE_WORDS[bit]);
+                separator = ", ";
+            }
+        }
+        if (!separator[0])
+            fputs(value ? "other" : "none", out);
+    }
+}
+
+static void write_telemetry(FILE *out, const struct gpu_sample *sample)
+{
+    if (sample->status) {
+        fprintf(out, "\nThere are no readings: %s.\n", gpu_nvml_explain(sample->status));
+        return;
+    }
+    fprintf(out, "\n" LABEL "%.1f\n", "age_seconds", gpu_sample_age_seconds(sample));
+    for (size_t index = 0; index < GPU_READINGS; index++) {
+        fprintf(out, LABEL, API_READINGS[index].json.text);
+        if (sample->readings.results[index])
+            fputs(gpu_nvml_explain(sample->readings.results[index]), out);
+        else
+            write_reading(out, &API_READINGS[index], sample->readings.values[index]);
+        fputc('\n', out);
+    }
+}
+
+char *api_device_text(const struct gpu_device *device, const struct gpu_sample *sample)
+{
+    struct api_writer writer;
+    if (!api_writer_start(&writer))
         return NULL;
     FILE *out = writer.out;
     fprintf(out, LABEL "%d\n", "Device", device->id);
+    if (sample->nvml_index >= 0)
+        fprintf(out, LABEL "%d\n", "NVML index", sample->nvml_index);
     fprintf(out, LABEL "%s\n", "PCI bus id", or_unknown(device->pci_bus_id));
     fprintf(out, LABEL "%s\n", "Compute capability", or_unknown(device->compute_capability));
     if (device->peak_memory_bandwidth_bytes_per_second)
@@ -87,12 +107,14 @@ char *api_device_text(const struct gpu_device *device)
         write_value(out, &device->properties[index]);
         fputc('\n', out);
     }
-    write_fault(out, device);
-    return finish(&writer);
+    write_telemetry(out, sample);
+    write_fault(out, device, sample);
+    return api_writer_finish(&writer);
 }
 
-static void write_device_rows(FILE *out, const struct gpu_inventory *inventory)
+static void write_device_rows(FILE *out, const struct api_device_view *view)
 {
+    const struct gpu_inventory *inventory = view->inventory;
     const struct gpu_device *end = inventory->devices + inventory->count;
     size_t name_width = strlen("unknown");
     for (const struct gpu_device *device = inventory->devices; device < end; device++)
@@ -104,23 +126,28 @@ static void write_device_rows(FILE *out, const struct gpu_inventory *inventory)
                 or_unknown(device->name), device->compute_capability,
                 device->total_memory_bytes / MIB, device->multiprocessors, device->pci_bus_id,
                 device->uuid);
-    for (const struct gpu_device *device = inventory->devices; device < end; device++)
-        write_fault(out, device);
+    for (const struct gpu_device *device = inventory->devices; device < end; device++) {
+        struct gpu_sample sample;
+        gpu_sampler_latest(view->sampler, device->id, &sample);
+        write_fault(out, device, &sample);
+    }
 }
 
-char *api_device_list_text(const struct gpu_inventory *inventory, const char *backend)
+char *api_device_list_text(const struct api_device_view *view)
 {
-    struct writer writer;
-    if (!start(&writer))
+    const struct gpu_inventory *inventory = view->inventory;
+    struct api_writer writer;
+    if (!api_writer_start(&writer))
         return NULL;
     fprintf(
         writer.out,
         "Back end         %s\nDriver           %s\nCUDA in driver   %s\nCUDA in gpuserve %s\n\n",
-        backend, or_unknown(inventory->driver_version), or_unknown(inventory->cuda_driver_version),
-        or_unknown(inventory->cuda_runtime_version));
+        view->backend, or_unknown(inventory->driver_version),
+        or_unknown(api_version_of(inventory->cuda_driver_version).text),
+        or_unknown(api_version_of(inventory->cuda_runtime_version).text));
     if (inventory->count == 0)
         fprintf(writer.out, "%s\n", inventory->reason.message);
     else
-        write_device_rows(writer.out, inventory);
-    return finish(&writer);
+        write_device_rows(writer.out, view);
+    return api_writer_finish(&writer);
 }

@@ -1,8 +1,0 @@
-/* Devices as aligned tables with units. The caller frees the result, which is NULL when out of
- * memory. */
-#pragma once
-
-#include "gpu/inventory.h"
-
-char *api_device_list_text(const struct gpu_inventory *inventory, const char *backend);
-char *api_device_text(const struct gpu_device *device);

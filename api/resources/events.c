@@ -1,0 +1,135 @@
+#include "api/resources/events.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/formats/device/sample.h"
+#include "api/formats/document.h"
+#include "api/resources/health.h"
+
+enum { POLL_MS = 10 }; /* for a sample that is due */
+
+struct api_event_stream {
+    LIST_ENTRY(api_event_stream) link;
+    struct api_exchange *exchange;
+    char *event; /* NULL once it has been sent */
+    size_t sent_bytes;
+};
+
+static json_t *devices_json(const struct api_device_view *view)
+{
+    json_t *devices = json_array();
+    for (int id = 0; id < view->inventory->count; id++) {
+        struct gpu_sample sample;
+        gpu_sampler_latest(view->sampler, id, &sample);
+        json_array_append_new(devices, json_pack("{s:i, s:s, s:o}", "id", id, "uuid",
+                                                 view->inventory->devices[id].uuid, "telemetry",
+                                                 api_sample_json(&sample)));
+    }
+    return devices;
+}
+
+static json_t *jobs_json(const struct api_service *service)
+{
+    struct api_tally tally = {0};
+    api_service_count(service, &tally);
+    return json_pack(
+        "{s:I, s:I, s:I, s:I, s:f}", "completed", (json_int_t)gpu_histogram_count(&tally.job_ns),
+        "failed", (json_int_t)tally.failed_jobs, "queued",
+        (json_int_t)gpu_engine_load(service->engine), "elements", (json_int_t)tally.job_elements,
+        "duration_seconds", (double)tally.job_ns.sum / NS_PER_SECOND);
+}
+
+/* NULL when out of memory. */
+static char *render(const struct api_service *service)
+{
+    json_t *data = json_pack("{s:I, s:s, s:o, s:o}", "unix_ms", (json_int_t)clock_unix_ms(),
+                             "backend", service->devices.backend, "devices",
+                             devices_json(&service->devices), "jobs", jobs_json(service));
+    char *line = json_dumps(data, JSON_COMPACT | API_DOCUMENT_PRECISION);
+    char *event = NULL;
+    if (line && asprintf(&event, "event: sample\ndata: %s\n\n", line) < 0)
+        event = NULL;
+    free(line);
+    json_decref(data);
+    return event;
+}
+
+static ssize_t read_stream(void *state, char *out, size_t capacity)
+{
+    struct api_event_stream *stream = state;
+    if (!stream->event)
+        return atomic_load(&stream->exchange->service->stopping) ? -1 : 0;
+    size_t bytes = strnlen(stream->event + stream->sent_bytes, capacity);
+    memcpy(out, stream->event + stream->sent_bytes, bytes);
+    stream->sent_bytes += bytes;
+    if (!stream->event[stream->sent_bytes]) {
+        free(stream->event);
+        stream->event = NULL;
+        stream->sent_bytes = 0;
+    }
+    return (ssize_t)bytes;
+}
+
+static void broadcast(struct api_desk *desk, const char *event)
+{
+    for (struct api_event_stream *stream = LIST_FIRST(&desk->event_streams); stream;
+         stream = LIST_NEXT(stream, link)) {
+        if (!stream->event && event)
+            stream->event = strdup(event);
+        stream->exchange->wake(stream->exchange);
+    }
+}
+
+size_t api_events_tick(struct api_desk *desk)
+{
+    const struct api_service *service = desk->service;
+    if (LIST_EMPTY(&desk->event_streams))
+        return INT_MAX;
+    if (atomic_load(&service->stopping)) {
+        broadcast(desk, NULL);
+        return INT_MAX;
+    }
+    int64_t interval_ns = gpu_sampler_interval_ns(service->devices.sampler);
+    int64_t published_ns = gpu_sampler_published_ns(service->devices.sampler);
+    int64_t now_ns = clock_now_ns();
+    /* While NVML hangs, events go on at nearly their pace, and show the samples growing old. */
+    if (published_ns > desk->last_event_ns || now_ns > desk->last_event_ns + interval_ns * 3 / 2) {
+        char *event = render(service);
+        broadcast(desk, event);
+        free(event);
+        desk->last_event_ns = now_ns;
+    }
+    int64_t due_ms = (published_ns + interval_ns - now_ns) / NS_PER_MS;
+    return due_ms > POLL_MS ? (size_t)due_ms : POLL_MS;
+}
+
+enum api_status api_events_answer(struct api_exchange *exchange)
+{
+    enum api_status status = api_health_check_accepting(exchange);
+    if (status)
+        return status;
+    struct api_event_stream *stream = malloc(sizeof *stream);
+    if (!stream)
+        return api_fail_allocation(&exchange->problem);
+    if (LIST_EMPTY(&exchange->desk->event_streams))
+        exchange->desk->last_event_ns = clock_now_ns();
+    *stream = (struct api_event_stream){.exchange = exchange, .event = render(exchange->service)};
+    LIST_INSERT_HEAD(&exchange->desk->event_streams, stream, link);
+    exchange->state = exchange->reply.stream = stream;
+    exchange->reply.read_stream = read_stream;
+    api_reply_add_header(&exchange->reply, "Content-Type", "text/event-stream");
+    api_reply_add_header(&exchange->reply, "Cache-Control", "no-cache");
+    /* Or nginx would hold events back until its buffer is full. */
+    api_reply_add_header(&exchange->reply, "X-Accel-Buffering", "no");
+    return API_OK;
+}
+
+void api_events_end(void *state)
+{
+    struct api_event_stream *stream = state;
+    LIST_REMOVE(stream, link);
+    free(stream->event);
+    free(stream);
+}

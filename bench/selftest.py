@@ -1,0 +1,66 @@
+"""Sets the self-test's figures beside CuPy's, on the same GPU: selftest.py [GPUSERVE]"""
+
+import json
+import statistics
+import sys
+import time
+import urllib.request
+from collections.abc import Callable
+
+import cupy
+import cupyx
+from report import table
+from servers import start_gpuserve
+
+MIB = 2**20
+
+
+def median_seconds(work: Callable[[], object], burst: int) -> float:
+    times = []
+    for _ in range(25):
+        start = time.perf_counter()
+        for _ in range(burst):
+            work()
+        cupy.cuda.Device().synchronize()
+        times.append((time.perf_counter() - start) / burst)
+    return statistics.median(times)
+
+
+def measure_cupy() -> dict[str, float]:
+    source = cupy.random.randint(0, 2**31, 512 * MIB // 4, "int32")
+    target = cupy.empty_like(source)
+    part = source[: 64 * MIB // 4]
+    host = cupyx.empty_like_pinned(part)
+    host[:] = part.get()
+    stream = cupy.cuda.Stream()
+
+    def copy() -> None:
+        target.data.copy_from_device_async(source.data, source.nbytes, stream)
+
+    return {
+        "host_to_device": host.nbytes / median_seconds(lambda: part.set(host, stream), 4),
+        "device_to_host": host.nbytes
+        / median_seconds(lambda: part.get(stream, out=host, blocking=False), 4),
+        "memory_bandwidth": 2 * source.nbytes / median_seconds(copy, 4),
+    }
+
+
+def main() -> None:
+    with start_gpuserve(sys.argv[1] if sys.argv[1:] else "build/gpuserve") as server:
+        url = f"http://127.0.0.1:{server.port}/devices/0/selftest"
+        with urllib.request.urlopen(url, b"") as reply:
+            report = json.load(reply)
+    print(json.dumps(report))
+    if not report["passed"]:
+        raise SystemExit("the self-test failed")
+    rows = []
+    for name, theirs in measure_cupy().items():
+        ours = report[f"{name}_bytes_per_second"]
+        rows.append(
+            [name, f"{ours / 1e9:,.1f} GB/s", f"{theirs / 1e9:,.1f} GB/s", f"{ours / theirs:.1%}"]
+        )
+    print(table(["Measure", "Self-test", "CuPy", "Ratio"], rows))
+
+
+if __name__ == "__main__":
+    main()

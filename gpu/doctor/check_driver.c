@@ -1,0 +1,193 @@
+#include <errno.h>
+
+#include "gpu/doctor/checks.h"
+#include "gpu/system.h"
+
+#define INSTALL_DRIVER                                                                             \
+    "sudo ubuntu-drivers install (Ubuntu) or sudo apt install nvidia-driver (Debian), then "       \
+    "reboot."
+#define GIVE_GPUS "Install nvidia-container-toolkit on the host, and use docker run --gpus all."
+
+/* Sandboxes hide parts of /sys and /proc, so a CUDA that works outweighs what is missing there. */
+static bool cuda_works(const struct gpu_facts *facts)
+{
+    return facts->cuda->count > 0;
+}
+
+/* The commonest confusion of all. */
+static void note_toolkit_without_driver(const struct gpu_facts *facts, struct gpu_check *check)
+{
+    if (facts->software.toolkit_count > 0)
+        DETAIL(" CUDA toolkit %d.%d is installed, but a toolkit only builds programs: running them "
+               "takes the driver.",
+               GPU_VERSION_PARTS(facts->software.toolkits[0].version));
+}
+
+enum gpu_verdict gpu_check_hardware(const struct gpu_facts *facts, struct gpu_check *check)
+{
+    const struct gpu_driver_facts *driver = &facts->driver;
+    if (driver->cards_on_bus > 0)
+        DETAIL("NVIDIA GPUs on the PCI bus: %d.", driver->cards_on_bus);
+    else if (driver->is_wsl || driver->is_tegra)
+        DETAIL("The GPU is not on the PCI bus %s.", driver->is_wsl ? "under WSL2" : "on a Jetson");
+    else
+        DETAIL("No NVIDIA GPU shows on the PCI bus.");
+    for (size_t index = 0; index < facts->nvml.count; index++) {
+        int status = facts->nvml.cards[index].status;
+        DETAIL("%s %zu: %s%s", index ? "," : " NVML lists", index,
+               status ? gpu_nvml_explain(status) : facts->nvml.cards[index].name,
+               index + 1 == facts->nvml.count ? "." : "");
+    }
+    if (driver->cards_on_bus > 0 || driver->is_wsl || driver->is_tegra || facts->nvml.count > 0 ||
+        driver->module_version[0] || cuda_works(facts))
+        return GPU_CHECK_OK;
+    if (!driver->library_path[0]) {
+        DETAIL(" No NVIDIA driver is installed either.");
+        note_toolkit_without_driver(facts, check);
+    }
+    FIX("Use a machine or VM that has an NVIDIA GPU (lspci -d 10de: lists them), and install the "
+        "driver there. Meanwhile, gpuserve --backend cpu works.");
+    return GPU_CHECK_FAIL;
+}
+
+enum gpu_verdict gpu_check_kernel_module(const struct gpu_facts *facts, struct gpu_check *check)
+{
+    const struct gpu_driver_facts *driver = &facts->driver;
+    if (driver->module_version[0]) {
+        DETAIL("Version %s is loaded.", driver->module_version);
+        return GPU_CHECK_OK;
+    }
+    if (driver->is_wsl || driver->is_tegra || facts->nvml.count > 0 || cuda_works(facts)) {
+        DETAIL("This system does not show the module.");
+        return GPU_CHECK_SKIP;
+    }
+    if (driver->in_container)
+        FIX("On the host: ");
+    if (!driver->library_path[0] && !driver->in_container &&
+        strcmp(driver->other_driver, "vfio-pci") != 0) {
+        DETAIL("No NVIDIA driver is installed.");
+        note_toolkit_without_driver(facts, check);
+        FIX(INSTALL_DRIVER);
+    } else if (driver->other_driver[0]) {
+        DETAIL("The %s driver holds the GPU, in place of NVIDIA's.", driver->other_driver);
+        FIX("echo 'blacklist %s' | sudo tee /etc/modprobe.d/gpu.conf && sudo update-initramfs -u, "
+            "then reboot.",
+            driver->other_driver);
+    } else {
+        DETAIL("NVIDIA's kernel module is not loaded.");
+        FIX("sudo modprobe nvidia. If it is not found, sudo dkms autoinstall builds it for this "
+            "kernel. If it is rejected, check Secure Boot with mokutil --sb-state.");
+    }
+    return GPU_CHECK_FAIL;
+}
+
+enum gpu_verdict gpu_check_device_nodes(const struct gpu_facts *facts, struct gpu_check *check)
+{
+    const struct gpu_driver_facts *driver = &facts->driver;
+    bool is_control_node = strcmp(driver->bad_node, GPU_CONTROL_NODE) == 0;
+    if (is_control_node && facts->cuda->had_control_node) {
+        DETAIL(GPU_LOST_NODES_CAUSE);
+        FIX(GPU_LOST_NODES_FIX);
+        return GPU_CHECK_FAIL;
+    }
+    if (!driver->bad_node_error) {
+        DETAIL("This user can open the driver's nodes in /dev.");
+        return GPU_CHECK_OK;
+    }
+    DETAIL("%s cannot be used: %s.", driver->bad_node, strerror(driver->bad_node_error));
+    if (cuda_works(facts)) {
+        DETAIL(" CUDA works without it.");
+        return GPU_CHECK_OK;
+    }
+    if (driver->bad_node_error == EACCES)
+        FIX("sudo usermod -aG \"$(stat -c %%G %s)\" \"$USER\", then log in again.",
+            driver->bad_node);
+    else if (driver->bad_node_error == EPERM && driver->in_container)
+        FIX(GPU_LOST_NODES_FIX);
+    else if (driver->bad_node_error == EPERM)
+        FIX("A cgroup forbids it. Ask the scheduler for a GPU, or give the service DeviceAllow=%s.",
+            driver->bad_node);
+    else if (driver->in_container)
+        FIX(GIVE_GPUS);
+    else if (driver->is_wsl)
+        FIX("In Windows, install the NVIDIA driver and run wsl --update. wsl -l -v must show "
+            "version 2.");
+    else
+        FIX("sudo nvidia-modprobe -c 0 -u");
+    return GPU_CHECK_FAIL;
+}
+
+static enum gpu_verdict fail_no_library(const struct gpu_facts *facts, struct gpu_check *check)
+{
+    DETAIL("No libcuda.so.1 can be loaded. It comes with the driver.");
+    note_toolkit_without_driver(facts, check);
+    if (facts->driver.in_container)
+        FIX(GIVE_GPUS " NVIDIA_DRIVER_CAPABILITIES must include compute.");
+    else if (facts->driver.is_wsl)
+        FIX("Install the NVIDIA driver in Windows, then export LD_LIBRARY_PATH=/usr/lib/wsl/lib");
+    else
+        FIX("sudo apt install libcuda1 (Debian) or libnvidia-compute-%.*s (Ubuntu), then sudo "
+            "ldconfig.",
+            (int)strcspn(facts->driver.module_version, "."), facts->driver.module_version);
+    return GPU_CHECK_FAIL;
+}
+
+enum gpu_verdict gpu_check_driver_library(const struct gpu_facts *facts, struct gpu_check *check)
+{
+    const struct gpu_driver_facts *driver = &facts->driver;
+    const char *path = driver->library_path;
+    if (!path[0])
+        return fail_no_library(facts, check);
+    DETAIL("%s loads.", path);
+    bool differs = driver->library_version[0] && driver->module_version[0] &&
+                   strcmp(driver->library_version, driver->module_version) != 0;
+    if (differs)
+        DETAIL(" It is version %s, and the kernel module is %s.", driver->library_version,
+               driver->module_version);
+
+    enum gpu_start start = facts->cuda->start;
+    bool is_compat = strstr(path, "/compat/") != NULL;
+    if (start == GPU_START_STUB_LIBRARY || strstr(path, "/stubs/")) {
+        DETAIL(" It is the toolkit's stub, which is only for linking.");
+    } else if (start == GPU_START_NO_FORWARD_COMPATIBILITY && is_compat) {
+        DETAIL(
+            " It is a forward-compatibility library, which this GPU does not support (error 804).");
+    } else if (start == GPU_START_DRIVER_MISMATCH && is_compat) {
+        DETAIL(" It is a compatibility library that hides the driver's own (error 803).");
+    } else if (driver->is_wsl && !cuda_works(facts) && !strstr(path, "/wsl/")) {
+        DETAIL(" It is a Linux driver's, and hides the one that Windows gives to WSL2.");
+    } else if (start == GPU_START_DRIVER_MISMATCH || start == GPU_START_NO_FORWARD_COMPATIBILITY ||
+               (differs && !is_compat && !cuda_works(facts))) {
+        DETAIL(" The two must match, and do not after a driver upgrade until the next boot.");
+        FIX("sudo reboot");
+        return GPU_CHECK_FAIL;
+    } else {
+        return GPU_CHECK_OK;
+    }
+    FIX("Take %.*s out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, or remove its package, then run "
+        "sudo ldconfig.",
+        (int)(basename(path) - path - 1), path);
+    return GPU_CHECK_FAIL;
+}
+
+enum gpu_verdict gpu_check_driver_cuda_version(const struct gpu_facts *facts,
+                                               struct gpu_check *check)
+{
+    const struct gpu_inventory *cuda = facts->cuda;
+    if (!cuda->cuda_driver_version) {
+        DETAIL("The driver did not say which CUDA it supports.");
+        return GPU_CHECK_SKIP;
+    }
+    DETAIL(
+        "The driver supports up to CUDA %d.%d. That is the version nvidia-smi shows; it is not an "
+        "installed toolkit.",
+        GPU_VERSION_PARTS(cuda->cuda_driver_version));
+    if (cuda->start != GPU_START_OLD_DRIVER)
+        return GPU_CHECK_OK;
+    DETAIL(" This gpuserve was built with CUDA %d.%d.",
+           GPU_VERSION_PARTS(cuda->cuda_runtime_version));
+    FIX("Build gpuserve with an older toolkit, or upgrade the driver (CUDA 12 needs 525, and CUDA "
+        "13 "
+        "needs 580): " INSTALL_DRIVER);
+    return GPU_CHECK_FAIL;
+}

@@ -1,0 +1,22 @@
+/* The doctor's checks. Each writes its detail and any fix, and returns its verdict. */
+#pragma once
+
+#include "gpu/base/text.h"
+#include "gpu/doctor/verdict.h"
+
+#define DETAIL(...) TEXT_APPEND(check->detail, __VA_ARGS__)
+#define FIX(...) TEXT_APPEND(check->fix, __VA_ARGS__)
+
+typedef enum gpu_verdict gpu_judge(const struct gpu_facts *facts, struct gpu_check *check);
+
+/* From the bus to the driver's library. */
+gpu_judge gpu_check_hardware, gpu_check_kernel_module, gpu_check_device_nodes,
+    gpu_check_driver_library, gpu_check_driver_cuda_version;
+
+/* What it takes to build and profile. None of it is needed to run gpuserve, so none of it fails. */
+gpu_judge gpu_check_toolkits, gpu_check_search_paths, gpu_check_host_compiler, gpu_check_cmake,
+    gpu_check_cudnn, gpu_check_nsight_systems, gpu_check_nsight_compute;
+
+/* From what surrounds this process to a running kernel. */
+gpu_judge gpu_check_container, gpu_check_wsl, gpu_check_visible_devices, gpu_check_cuda_devices,
+    gpu_check_telemetry, gpu_check_kernels, gpu_check_kernel_run;

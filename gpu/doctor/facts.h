@@ -1,0 +1,88 @@
+/* What the doctor sees of the machine. Nothing here judges it. */
+#pragma once
+
+#include "gpu/inventory.h"
+#include "gpu/selftest.h"
+#include "gpu/telemetry/nvml.h"
+
+enum { GPU_PATH_BYTES = 320, GPU_MAX_INSTALLS = 16 };
+
+/* Throughout, a path or version that is absent or unknown is "" or 0. CUDA's versions are numbers
+ * as in CUDART_VERSION: 12090 for 12.9. */
+
+struct gpu_driver_facts {
+    int cards_on_bus;
+    char other_driver[32]; /* such as nouveau, if it holds a card */
+    bool is_tegra;
+    bool is_wsl;
+    bool in_container;
+    char module_version[32];
+    char bad_node[64]; /* the first device node that cannot be used */
+    int bad_node_error;
+    char library_path[GPU_PATH_BYTES]; /* of the libcuda that loads, with links followed */
+    char library_version[32];
+};
+
+struct gpu_toolkit {
+    char path[GPU_PATH_BYTES];
+    int version;
+    int newest_gcc;
+};
+
+struct gpu_cudnn {
+    char path[GPU_PATH_BYTES];
+    int major;
+    bool is_on_library_path;
+    char version[32];
+    int cuda_version;
+};
+
+struct gpu_program {
+    char path[GPU_PATH_BYTES];
+    int major;
+    int minor;
+};
+
+struct gpu_software_facts {
+    struct gpu_toolkit toolkits[GPU_MAX_INSTALLS];
+    size_t toolkit_count;
+    char nvcc[GPU_PATH_BYTES];                 /* the one on PATH */
+    bool nvcc_has_toolkit;                     /* which is then the first */
+    char stub_folder[GPU_PATH_BYTES];          /* in LD_LIBRARY_PATH */
+    const struct gpu_toolkit *library_toolkit; /* the first that LD_LIBRARY_PATH leads into */
+    struct gpu_cudnn cudnns[GPU_MAX_INSTALLS]; /* in the order that the loader tries them */
+    size_t cudnn_count;
+    char nsight_systems[GPU_PATH_BYTES];
+    char nsight_compute[GPU_PATH_BYTES];
+    struct gpu_program compiler;
+    struct gpu_program cmake;
+    bool programs_were_asked;
+};
+
+struct gpu_trial {
+    enum gpu_status status;
+    struct gpu_error error;
+    struct gpu_selftest report;
+};
+
+struct gpu_facts {
+    struct gpu_driver_facts driver;
+    struct gpu_software_facts software;
+    /* Variables; NULL if they are not set. */
+    const char *cuda_visible_devices;
+    const char *nvidia_visible_devices;
+    const char *nvidia_driver_capabilities;
+
+    /* Given by the caller. */
+    const struct gpu_inventory *cuda;
+    struct gpu_nvml_listing nvml;
+    const struct gpu_trial *trials; /* for each device; NULL if no kernel was run */
+};
+
+/* These fill zeroed structs from files and variables, and start no program. Any thread. */
+void gpu_facts_read_driver(struct gpu_facts *facts);
+void gpu_facts_read_software(struct gpu_software_facts *software);
+
+/* Asks the compiler, CMake and each cuDNN for its version. It forks, so no other thread may exist.
+ */
+void gpu_facts_ask_programs(struct gpu_software_facts *software);

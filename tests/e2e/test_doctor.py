@@ -1,0 +1,256 @@
+"""The doctor's verdicts on made-up machines."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+from harness import environment, run
+from machine import DRIVER, VERSION_MISMATCH, Findings, uuid_of
+
+NO_CUDA = {"FAKE_CUDA_DRIVER": 0}
+
+
+def failing_with(code):
+    return {"FAKE_CUDA_FAULT": f"cudaGetDeviceCount:{code}:1"}
+
+
+def remove_driver(machine):
+    machine.remove("proc", "dev")
+    machine.break_library("libcuda")
+    machine.break_library("libnvidia-ml")
+
+
+def test_a_sound_machine_needs_no_toolkit(machine):
+    findings = machine.doctor()
+    assert findings.status == "ok"
+    assert findings.named("skip") == ["host_compiler", "cmake"]
+    assert all(check["detail"] and check["fix"] is None for check in findings.values())
+    assert "nvidia-smi shows" in findings["driver_cuda_version"]["detail"]
+    assert "0 of 524288 elements" in findings["kernel_run"]["detail"]
+
+
+def test_the_route_starts_no_program_and_no_kernel(machine):
+    machine.put_first("PATH", machine.add_toolkit(12, 4) / "bin")
+    machine.add_cudnn("usr/lib", 90100, 12040)
+    with machine.start() as daemon:
+        findings = Findings(daemon.get("/doctor").json())
+        assert daemon.get("/doctor", Accept="text/plain").body.startswith(b"CUDA works.\n")
+        assert "fake CUDA" not in daemon.log
+    assert findings.named("skip") == ["host_compiler", "cmake", "kernel_run"]
+    assert not (machine.root / "ran").exists()
+    assert len(machine.doctor().named("ok")) == len(findings)
+    assert (machine.root / "ran").read_text().split() == ["usr/bin/g++", "usr/bin/cmake"]
+
+
+def test_a_toolkit_and_no_driver(machine):
+    remove_driver(machine)
+    machine.put_first("PATH", machine.add_toolkit(12, 4) / "bin")
+    findings = machine.doctor(**NO_CUDA)
+    said = ["No NVIDIA driver is installed", "CUDA toolkit 12.4 is installed"]
+    findings.assert_only("fail", "kernel_module", *said, fix="apt install nvidia-driver")
+    assert findings["kernel_run"]["detail"] == "Depends on kernel_module."
+    assert findings["toolkits"]["status"] == "ok"
+    machine.remove("sys")
+    machine.doctor(**NO_CUDA).assert_only("fail", "hardware", *said, fix="lspci")
+
+
+def test_this_machine(binary):
+    if json.loads(run(binary, "devices", "--json").stdout)["count"] or "fake" in binary:
+        pytest.skip("is about a machine with no GPU")
+    done = run(binary, "doctor")
+    assert (done.returncode, done.stdout[:11]) == (1, "Root cause:")
+
+
+def test_a_module_that_is_not_loaded(machine):
+    machine.remove("proc", "dev")
+    machine.answer("system", "nvmlInit_v2", result=9)
+    machine.doctor(FAKE_CUDA_DEVICES=0).assert_only("fail", "kernel_module", fix="modprobe")
+    nouveau = machine.write("sys/bus/pci/drivers/nouveau")
+    (machine.root / "sys/bus/pci/devices/0/driver").symlink_to(nouveau)
+    machine.doctor(FAKE_CUDA_DEVICES=0).assert_only(
+        "fail", "kernel_module", "nouveau", fix="blacklist nouveau"
+    )
+
+
+@pytest.mark.parametrize(
+    ("marker", "fix"), [("etc/host", "nvidia-modprobe"), (".dockerenv", "--gpus all")]
+)
+def test_missing_device_nodes(machine, marker, fix):
+    machine.remove("dev")
+    machine.write(marker)
+    machine.doctor(FAKE_CUDA_DEVICES=0).assert_only(
+        "fail", "device_nodes", "/dev/nvidiactl", fix=fix
+    )
+
+
+def test_a_container_loses_its_device_nodes(machine):
+    machine.write(".dockerenv")
+    with machine.start() as daemon:
+        assert daemon.get("/readyz").status == 200
+        machine.remove("dev/*")
+        daemon.get("/readyz").assert_problem(503, "device_unavailable", says="new container")
+        findings = Findings(daemon.get("/doctor").json())
+    findings.assert_only("fail", "device_nodes", "systemd", fix="CDI")
+
+
+def test_a_driver_upgraded_with_no_reboot(machine):
+    machine.install_libcuda("usr/lib", "580.159.05")
+    machine.answer("system", "nvmlInit_v2", result=VERSION_MISMATCH)
+    findings = machine.doctor(**failing_with(803))
+    findings.assert_only("fail", "driver_library", "580.159.05", DRIVER, fix="reboot")
+
+
+@pytest.mark.parametrize(
+    ("folder", "code", "says"),
+    [("compat", 803, "803"), ("compat", 804, "804"), ("stubs", 34, "stub")],
+)
+def test_a_libcuda_that_hides_the_drivers(machine, folder, code, says):
+    library = machine.install_libcuda(f"usr/local/cuda/{folder}", "575.57.08")
+    machine.put_first("LD_LIBRARY_PATH", library.parent)
+    findings = machine.doctor(**failing_with(code))
+    findings.assert_only("fail", "driver_library", library, says, fix=f"Take {library.parent} out")
+    assert "NVML card" in findings["hardware"]["detail"]
+
+
+def test_a_compat_library_that_works_is_no_fault(machine):
+    machine.put_first("LD_LIBRARY_PATH", machine.install_libcuda("compat", "590.1.2").parent)
+    assert machine.doctor().status == "ok"
+
+
+def test_a_driver_too_old_for_this_build(machine):
+    machine.doctor(FAKE_CUDA_DRIVER=11080).assert_only(
+        "fail", "driver_cuda_version", "up to CUDA 11.8", fix="upgrade the driver"
+    )
+
+
+def test_wsl2(machine):
+    machine.remove("sys", "proc", "dev")
+    machine.write("dev/dxg")
+    findings = machine.doctor()
+    assert (findings.status, findings["kernel_module"]["status"]) == ("ok", "skip")
+    machine.doctor(FAKE_CUDA_DEVICES=0).assert_only(
+        "fail", "driver_library", "WSL2", fix="LD_LIBRARY_PATH"
+    )
+
+
+def test_a_jetson_with_no_nvml(machine):
+    machine.remove("sys", "proc", "dev")
+    machine.write("etc/nv_tegra_release")
+    machine.break_library("libnvidia-ml")
+    machine.doctor().assert_only("warn", "telemetry", "Jobs can run", fix="tegrastats")
+
+
+def test_a_container_without_the_utility_capability(machine):
+    machine.write("run/.containerenv")
+    machine.break_library("libnvidia-ml")
+    findings = machine.doctor(NVIDIA_DRIVER_CAPABILITIES="compute")
+    assert findings.named("warn") == ["container", "telemetry"]
+    assert "compute,utility" in findings["container"]["fix"]
+
+
+@pytest.mark.parametrize(("value", "says"), [("", "hides every GPU"), ("7", "names no GPU")])
+def test_visible_devices_that_hide_the_cards(machine, value, says):
+    findings = machine.doctor(CUDA_VISIBLE_DEVICES=value, FAKE_CUDA_DEVICES=0)
+    findings.assert_only("fail", "visible_devices", says, fix="unset CUDA_VISIBLE_DEVICES")
+    assert "NVML card" in findings["hardware"]["detail"]
+
+
+@pytest.mark.parametrize("prefix", ["GPU", "MIG"])
+def test_visible_devices_by_uuid_are_left_to_cuda(machine, prefix):
+    findings = machine.doctor(CUDA_VISIBLE_DEVICES=uuid_of(0, prefix))
+    assert findings.status == "ok"
+    assert uuid_of(0, prefix) in findings["visible_devices"]["detail"]
+
+
+def test_a_card_with_no_kernel(machine):
+    machine.doctor(FAKE_CUDA_MAJOR=6).assert_only(
+        "fail", "kernels", "capability 6.0", "7.5, 8.0, 9.0", fix="ARCHITECTURES=60"
+    )
+
+
+def test_ptx_that_is_newer_than_the_driver(machine):
+    assert "driver compiles" in machine.doctor(FAKE_CUDA_MAJOR=12)["kernels"]["detail"]
+    findings = machine.doctor(FAKE_CUDA_MAJOR=12, FAKE_CUDA_LAGGING=1)
+    findings.assert_only("fail", "kernels", "12.0", "PTX too new", fix="ARCHITECTURES=120")
+
+
+@pytest.mark.parametrize(
+    ("variables", "says"),
+    [({"FAKE_CUDA_DAMAGE": 1}, "2 of"), ({"FAKE_CUDA_FAULT": "cudaMalloc:2:1"}, "Allocation")],
+)
+def test_a_kernel_that_fails(machine, variables, says):
+    machine.doctor(**variables).assert_only("fail", "kernel_run", says, fix="nvidia-smi")
+
+
+def test_toolkits_and_the_paths_to_them(machine):
+    old, new = machine.add_toolkit(11, 8), machine.add_toolkit(12, 4)
+    machine.doctor().assert_only("warn", "search_paths", "not on PATH", fix=f"PATH={new}/bin")
+    machine.put_first("PATH", old / "bin")
+    assert (
+        machine.doctor()["toolkits"]["detail"]
+        == f"CUDA 11.8 in {old}, whose nvcc is on PATH. CUDA 12.4 in {new}."
+    )
+    machine.put_first("LD_LIBRARY_PATH", new / "lib64")
+    machine.doctor().assert_only("warn", "search_paths", "11.8", "12.4", fix=f"{old}/lib64")
+
+
+def test_a_toolkit_newer_than_the_driver(machine):
+    machine.put_first("PATH", machine.add_toolkit(19, 1) / "bin")
+    machine.doctor().assert_only("warn", "toolkits", "19.1 builds will not run", fix="driver")
+
+
+@pytest.mark.parametrize(
+    ("program", "says", "check", "fix"),
+    [
+        ("g++", "15", "host_compiler", "g++-14"),
+        ("g++", "", "host_compiler", "apt install g++"),
+        ("cmake", "cmake version 3.16.3", "cmake", "pip install"),
+    ],
+)
+def test_build_tools_that_do_not_suit(machine, program, says, check, fix):
+    machine.put_first("PATH", machine.add_toolkit(12, 9) / "bin")
+    machine.add_program(f"usr/bin/{program}", says)
+    machine.doctor().assert_only("warn", check, fix=fix)
+
+
+def test_two_cudnn_copies(machine):
+    first = machine.add_cudnn("usr/lib", 90100, 12040)
+    second = machine.add_cudnn("opt/lib", 91902, 12090)
+    machine.cache_library("/opt/lib/libcudnn.so.9")
+    machine.doctor().assert_only(
+        "warn",
+        "cudnn",
+        f"{first} (9.1.0), built for CUDA 12, is the one that loads",
+        f"{second} (9.19.2), built for CUDA 12, is hidden",
+        fix=second.parent,
+    )
+
+
+def test_a_cudnn_for_another_cuda(machine):
+    machine.put_first("PATH", machine.add_toolkit(12, 4) / "bin")
+    machine.add_cudnn("usr/lib", 90100, 11080)
+    machine.doctor().assert_only("warn", "cudnn", "for CUDA 11", fix="cudnn9-cuda-12")
+
+
+def test_profilers_are_found_off_the_path(machine):
+    machine.add_program("opt/nvidia/nsight-systems/2025.3/bin/nsys")
+    machine.add_program("opt/nvidia/nsight-compute/2025.2/ncu")
+    findings = machine.doctor()
+    assert findings["nsight_systems"]["detail"].endswith("2025.3/bin/nsys")
+    assert findings["nsight_compute"]["detail"].endswith("2025.2/ncu")
+
+
+def test_text_has_the_root_cause_first_and_colour_only_on_a_terminal(machine):
+    hidden = {"CUDA_VISIBLE_DEVICES": "\x1b[2J", "FAKE_CUDA_DEVICES": 0}
+    piped = machine.run("doctor", **hidden).stdout
+    assert piped.startswith('Root cause: visible_devices\nCUDA_VISIBLE_DEVICES is "?[2J"')
+    assert "\x1b" not in piped
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(
+        [machine.binary, "doctor"], stdout=terminal, env=environment(machine.variables | hidden)
+    ):
+        assert os.read(screen, 4096).startswith(b"\x1b[1;31m")
+    os.close(screen)
+    os.close(terminal)

@@ -1,0 +1,93 @@
+/* Device memory and the self-test's kernels, in ordinary memory. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "gpu/base/common.h"
+#include "gpu/cuda/selftest_kernels.h"
+#include "tests/fakes/cuda_faults.h"
+
+enum { DAMAGE_IN_MEMORY = 1, DAMAGE_ON_LINK = 2 };
+
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
+{
+    *free = *total = 8 * MIB;
+    return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void **devPtr, size_t size)
+{
+    cudaError_t result = fake_fault("cudaMalloc");
+    *devPtr = result ? NULL : malloc(size);
+    return result;
+}
+
+cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)
+{
+    (void)flags;
+    cudaError_t result = fake_fault("cudaHostAlloc");
+    *pHost = result ? NULL : malloc(size);
+    return result;
+}
+
+cudaError_t cudaFree(void *devPtr)
+{
+    free(devPtr);
+    return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void *ptr)
+{
+    free(ptr);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
+                            cudaStream_t stream)
+{
+    (void)stream;
+    memcpy(dst, src, count);
+    if (kind == cudaMemcpyDeviceToHost && count >= MIB &&
+        fake_setting("FAKE_CUDA_DAMAGE", 0) == DAMAGE_ON_LINK)
+        ((char *)dst)[count - 1] ^= 1;
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
+{
+    (void)stream;
+    memset(devPtr, value, count);
+    return cudaSuccess;
+}
+
+cudaError_t gpu_cuda_launch_fill(cudaStream_t stream, uint32_t *d_words, size_t count)
+{
+    (void)stream;
+    const char *gate = getenv("FAKE_CUDA_GATE");
+    fputs("fake CUDA: self-test\n", stderr);
+    while (gate && access(gate, F_OK) == 0)
+        usleep(1000);
+    for (size_t index = 0; index < count; index++)
+        d_words[index] = GPU_TEST_WORD(index);
+    return fake_fault("cudaLaunchKernel");
+}
+
+cudaError_t gpu_cuda_launch_invert(cudaStream_t stream, uint32_t *d_out, const uint32_t *d_words,
+                                   size_t count)
+{
+    (void)stream;
+    for (size_t index = 0; index < count; index++)
+        d_out[index] = ~d_words[index];
+    d_out[count - 1] ^= fake_setting("FAKE_CUDA_DAMAGE", 0) == DAMAGE_IN_MEMORY;
+    return cudaSuccess;
+}
+
+cudaError_t gpu_cuda_launch_verify(cudaStream_t stream, const uint32_t *d_words, size_t count,
+                                   unsigned long long *d_wrong)
+{
+    (void)stream;
+    for (size_t index = 0; index < count; index++)
+        *d_wrong += d_words[index] != ~GPU_TEST_WORD(index);
+    return cudaSuccess;
+}
