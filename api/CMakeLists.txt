@@ -4,11 +4,11 @@ add_library(gpuserve_api STATIC
   formats/npy.c formats/npy_header.c formats/operands.c formats/raw.c
   formats/device/diagnosis.c formats/device/json.c formats/device/metrics.c
   formats/device/readings.c formats/device/sample.c formats/device/text.c
-  formats/json/charconv.cpp formats/json/elements.c formats/json/float_text.c
-  formats/json/job.c formats/json/number.c formats/json/outline.c formats/json/result.c
-  formats/json/syntax.c
+  formats/json/body.c formats/json/charconv.cpp formats/json/elements.c formats/json/float_text.c formats/json/number.c formats/json/outline.c formats/json/result.c
+  formats/json/syntax.c formats/json/vectors.c
   http/body.c http/media.c http/problem.c http/query.c http/reply.c
+  jobs/compute.c jobs/compute_request.c jobs/download.c jobs/headers.c jobs/job.c jobs/options.c
+  jobs/result.c jobs/upload.c jobs/upload_stream.c jobs/vecadd.c
   resources/devices.c resources/doctor.c resources/events.c resources/health.c
-  resources/job_headers.c resources/job_options.c resources/metrics.c resources/selftest.c
-  resources/telemetry.c resources/vecadd.c)
+  resources/metrics.c resources/selftest.c resources/telemetry.c resources/vectors.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON)

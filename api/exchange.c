@@ -1,5 +1,9 @@
 #include "api/exchange.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/http/media.h"
 #include "api/routes.h"
 
 void api_exchange_begin(struct api_exchange *exchange)
@@ -9,11 +13,22 @@ void api_exchange_begin(struct api_exchange *exchange)
     exchange->route->begin(exchange);
 }
 
-void api_exchange_receive(struct api_exchange *exchange, const char *data, size_t bytes)
+bool api_exchange_receive(struct api_exchange *exchange, const char *data, size_t *bytes)
 {
-    if (exchange->problem.status ||
-        api_body_append(&exchange->body, data, bytes, &exchange->problem))
+    enum api_status status = exchange->problem.status;
+    while (!status && *bytes > 0) {
+        size_t taken = *bytes;
+        status = exchange->route->receive
+                     ? exchange->route->receive(exchange, data, &taken)
+                     : api_body_append(&exchange->body, data, taken, &exchange->problem);
+        data += taken;
+        *bytes -= taken;
+    }
+    if (status && status != API_PENDING) {
         api_body_fini(&exchange->body);
+        *bytes = 0;
+    }
+    return status != API_PENDING;
 }
 
 bool api_exchange_answer(struct api_exchange *exchange)
@@ -58,6 +73,22 @@ enum api_status api_exchange_delegate(struct api_exchange *exchange, struct api_
     exchange->task = (struct api_task){.run = run_work, .context = exchange, .steps = 1};
     api_crew_post(crew, &exchange->task);
     return API_PENDING;
+}
+
+enum api_status api_exchange_reply_at_length(struct api_exchange *exchange, char *text)
+{
+    if (!text)
+        return api_fail_allocation(&exchange->problem);
+    size_t bytes = strlen(text);
+    struct gpu_buffer *buffer = &exchange->body.buffer;
+    enum api_status status =
+        api_memory_take(&exchange->service->memory, bytes, 0, buffer, &exchange->problem);
+    if (!status) {
+        api_reply_add_header(&exchange->reply, "Content-Type", API_TYPE_JSON);
+        api_reply_add_part(&exchange->reply, memcpy(buffer->data, text, bytes), bytes);
+    }
+    free(text);
+    return status;
 }
 
 void api_exchange_fini(struct api_exchange *exchange)

@@ -15,7 +15,8 @@ struct api_exchange {
     void (*wake)(struct api_exchange *exchange);
 
     const struct api_route *route;
-    char id[64]; /* the part of the path that stands for {id} */
+    char id[128]; /* the part of the path that stands for its {placeholder} */
+    char allowed_methods[48];
     void *state; /* the route's own */
     struct api_body body;
     struct api_problem problem; /* once set, by anyone, it is the answer */
@@ -30,7 +31,10 @@ struct api_exchange {
 /* Routes the request and checks its head. */
 void api_exchange_begin(struct api_exchange *exchange);
 
-void api_exchange_receive(struct api_exchange *exchange, const char *data, size_t bytes);
+/* Takes what it can, and leaves in `*bytes` how many it has not. False if another thread now owns
+ * the exchange, until `wake`. */
+MUST_CHECK bool api_exchange_receive(struct api_exchange *exchange, const char *data,
+                                     size_t *bytes);
 
 /* After the body, or once there is a problem. True when `reply` is ready. Otherwise another thread
  * owns the exchange until `wake`, and then this is called again. That thread never reads `request`,
@@ -42,5 +46,8 @@ MUST_CHECK bool api_exchange_answer(struct api_exchange *exchange);
 MUST_CHECK enum api_status
 api_exchange_delegate(struct api_exchange *exchange, struct api_crew *crew,
                       enum api_status (*work)(struct api_exchange *exchange));
+
+/* As api_reply_take_text, for a JSON document so long that it counts against max-memory. */
+MUST_CHECK enum api_status api_exchange_reply_at_length(struct api_exchange *exchange, char *text);
 
 void api_exchange_fini(struct api_exchange *exchange);

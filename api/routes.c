@@ -5,6 +5,10 @@
 
 #include "api/formats/document.h"
 #include "api/http/media.h"
+#include "api/jobs/compute.h"
+#include "api/jobs/download.h"
+#include "api/jobs/upload.h"
+#include "api/jobs/vecadd.h"
 #include "api/resources/devices.h"
 #include "api/resources/doctor.h"
 #include "api/resources/events.h"
@@ -12,13 +16,23 @@
 #include "api/resources/metrics.h"
 #include "api/resources/selftest.h"
 #include "api/resources/telemetry.h"
-#include "api/resources/vecadd.h"
+#include "api/resources/vectors.h"
+#include "gpu/base/text.h"
 
 static enum api_status answer_index(struct api_exchange *exchange);
 
 static const struct api_route ROUTES[] = {
     {"POST", "/vecadd", "Adds two vectors, sent as JSON, raw bytes or .npy", api_vecadd_begin,
-     api_vecadd_answer, api_vecadd_end, .runs_job = true},
+     api_job_answer, api_job_end, .runs_job = true},
+    {"POST", "/compute", "Works out an expression over vectors, sent with it or resident",
+     api_compute_begin, api_job_answer, api_job_end, .runs_job = true},
+    {"GET", "/vectors", "Lists the resident vectors, and the memory that they use",
+     .answer = api_vectors_list},
+    {"GET", "/vectors/{name}", "Gives a resident vector, or with ?start=&stop=&step= a slice",
+     api_download_begin, api_job_answer, .end = api_job_end},
+    {"PUT", "/vectors/{name}", "Keeps a vector on a device, sent as JSON, raw bytes or .npy",
+     api_upload_begin, api_job_answer, api_upload_end, .receive = api_upload_receive},
+    {"DELETE", "/vectors/{name}", "Frees a resident vector", .answer = api_vectors_delete},
     {"GET", "/devices", "Lists the GPUs", .answer = api_devices_answer},
     {"GET", "/devices/{id}", "Gives every property of a GPU, by ordinal, UUID or PCI bus id",
      .answer = api_devices_answer},
@@ -43,9 +57,10 @@ size_t api_routes_number(const struct api_route *route)
     return route && route->path ? (size_t)(route - ROUTES) + 1 : 0;
 }
 
-const char *api_routes_path(size_t number)
+const struct api_route *api_routes_by_number(size_t number)
 {
-    return number ? ROUTES[number - 1].path : "other";
+    static const struct api_route OTHER = {"other", .path = "other"};
+    return number ? &ROUTES[number - 1] : &OTHER;
 }
 
 static enum api_status answer_index(struct api_exchange *exchange)
@@ -74,7 +89,7 @@ static bool matches_path(const struct api_route *route, struct api_exchange *exc
         return false;
     const char *rest = path + fixed_length;
     size_t id_length = route->path[fixed_length] ? strcspn(rest, "/") : 0;
-    const char *tail = route->path + fixed_length + (id_length ? strlen("{id}") : 0);
+    const char *tail = id_length ? strchr(route->path, '}') + 1 : "";
     if (id_length >= sizeof exchange->id || (route->path[fixed_length] && !id_length) ||
         strncmp(rest + id_length, tail, strlen(tail)) != 0)
         return false;
@@ -90,29 +105,30 @@ enum api_status api_routes_find(struct api_exchange *exchange)
 {
     static const struct api_route OPTIONS = {.answer = answer_options};
     const struct api_request *request = &exchange->request;
-    const struct api_route *route = ROUTES;
-    while (route < ROUTES + COUNT_OF(ROUTES) && !matches_path(route, exchange))
-        route++;
-
-    /* A preflight succeeds on any path, so that a page gets to read the 404 that follows. */
-    bool is_options = strcmp(request->method, "OPTIONS") == 0;
-    exchange->route = &OPTIONS;
-    if (route == ROUTES + COUNT_OF(ROUTES))
-        return is_options
-                   ? API_OK
-                   : api_fail(&exchange->problem, API_NOT_FOUND, NULL,
-                              "There is no route %.100s. GET / lists the routes.", request->path);
-
-    bool is_get = strcmp(route->method, "GET") == 0;
-    if (strcmp(request->method, route->method) == 0 ||
-        (is_get && strcmp(request->method, "HEAD") == 0)) {
-        exchange->route = route;
-        return API_OK;
+    const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
+    for (const struct api_route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++) {
+        if (!matches_path(route, exchange))
+            continue;
+        if (strcmp(method, route->method) == 0) {
+            exchange->route = route;
+            return API_OK;
+        }
+        TEXT_APPEND(exchange->allowed_methods, "%s, ",
+                    strcmp(route->method, "GET") == 0 ? "GET, HEAD" : route->method);
     }
-    api_reply_add_header(&exchange->reply, "Allow",
-                         is_get ? "GET, HEAD, OPTIONS" : "POST, OPTIONS");
-    return is_options
-               ? API_OK
-               : api_fail(&exchange->problem, API_METHOD_NOT_ALLOWED, NULL,
-                          "%s takes %s, not %.20s.", route->path, route->method, request->method);
+
+    bool has_path = exchange->allowed_methods[0] != '\0';
+    if (has_path) {
+        TEXT_APPEND(exchange->allowed_methods, "OPTIONS");
+        api_reply_add_header(&exchange->reply, "Allow", exchange->allowed_methods);
+    }
+    /* A preflight succeeds on any path, so that a page gets to read the 404 that follows. */
+    exchange->route = &OPTIONS;
+    if (strcmp(method, "OPTIONS") == 0)
+        return API_OK;
+    if (!has_path)
+        return api_fail(&exchange->problem, API_NOT_FOUND, NULL,
+                        "There is no route %.100s. GET / lists the routes.", request->path);
+    return api_fail(&exchange->problem, API_METHOD_NOT_ALLOWED, NULL, "%.100s takes %s, not %.20s.",
+                    request->path, exchange->allowed_methods, request->method);
 }

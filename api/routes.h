@@ -6,7 +6,7 @@
 /* A handler that fails fills the exchange's problem. */
 struct api_route {
     const char *method;
-    const char *path; /* may hold one {id} */
+    const char *path; /* may hold one {placeholder} */
     const char *summary;
     /* Optional. Sees the head, before any of the body is read. */
     enum api_status (*begin)(struct api_exchange *exchange);
@@ -14,6 +14,9 @@ struct api_route {
     enum api_status (*answer)(struct api_exchange *exchange);
     /* Frees the exchange's `state`, if a handler set one. */
     void (*end)(void *state);
+    /* Optional, in place of filling the exchange's `body`. It may lower `*bytes` to what it took,
+     * and return API_PENDING as `answer` may. */
+    enum api_status (*receive)(struct api_exchange *exchange, const char *data, size_t *bytes);
     bool runs_job;
 };
 
@@ -22,4 +25,5 @@ MUST_CHECK enum api_status api_routes_find(struct api_exchange *exchange);
 
 /* A route's number, below API_MAX_ROUTES. It is 0 for none, and for the answer to OPTIONS. */
 size_t api_routes_number(const struct api_route *route);
-const char *api_routes_path(size_t number);
+/* For 0, one whose method and path are "other". */
+const struct api_route *api_routes_by_number(size_t number);

@@ -1,6 +1,8 @@
 #include "api/service.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 struct api_service *api_service_create(const struct api_service_options *options)
 {
@@ -10,12 +12,16 @@ struct api_service *api_service_create(const struct api_service_options *options
         return NULL;
     *service = (struct api_service){
         .engine = engine,
-        .devices = {engine->options.inventory, options->sampler, engine->options.backend->name},
+        .devices = {engine->options.inventory, engine->options.sampler,
+                    engine->options.backend->name},
         .memory = {engine->pool, options->max_body_bytes, engine->options.memory_bytes},
         .crew = api_crew_create(options->crew_threads),
         .tester = api_crew_create(1),
     };
-    if (service->crew && service->tester)
+    uint64_t instance = 0;
+    bool is_random = getrandom(&instance, sizeof instance, 0) == sizeof instance;
+    snprintf(service->instance, sizeof service->instance, "%016" PRIx64, instance);
+    if (service->crew && service->tester && is_random)
         return service;
     api_service_destroy(service);
     return NULL;

@@ -8,8 +8,7 @@
 #include "gpu/engine.h"
 
 struct api_service_options {
-    struct gpu_engine *engine; /* outlives the service, as does the next */
-    struct gpu_sampler *sampler;
+    struct gpu_engine *engine; /* outlives the service*/
     size_t max_body_bytes;
     size_t crew_threads;
 };
@@ -21,6 +20,7 @@ struct api_service {
     struct api_crew *crew;
     struct api_crew *tester; /* for self-tests, which would keep one of the crew for seconds */
     struct api_desk *desks;
+    char instance[17];    /* random, so that a client can tell a restart */
     atomic_bool stopping; /* set by the server: new jobs are refused */
     atomic_bool selftest_running;
 };

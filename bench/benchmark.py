@@ -1,6 +1,7 @@
 """Measures gpuserve beside a bare HTTP server and a FastAPI peer. bench/run builds and calls it."""
 
 import argparse
+import importlib.util
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from typing import Any
 from comparison import ROWS, Arena, Comparison
 from load import CORES, Wrk
 from probes import GROWTH, measure_footprint, measure_growth
-from report import Results, render
+from report import Fused, Results, render
 from servers import start_gpuserve, start_peer
 
 
@@ -36,6 +37,14 @@ def compare_all(wrk: Wrk, options: argparse.Namespace, backend: str) -> list[Com
         return [arena.compare(row) for row in ROWS]
 
 
+def compare_fused(binary: str, backend: str) -> Fused | None:
+    if backend != "cuda" or not importlib.util.find_spec("torch"):
+        return None
+    from fused import measure_fused
+
+    return measure_fused(binary)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpuserve", default="build/gpuserve")
@@ -53,6 +62,7 @@ def main() -> None:
             comparisons=compare_all(wrk, options, devices["backend"]),
             footprint=measure_footprint(wrk, options.gpuserve, options.seconds),
             growth=[measure_growth(options.gpuserve, *job) for job in GROWTH],
+            fused=compare_fused(options.gpuserve, devices["backend"]),
         )
     options.output.write_text(json.dumps(results, indent=1) + "\n")
     print(render(results))

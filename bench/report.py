@@ -12,11 +12,27 @@ from matplotlib.figure import Figure
 from probes import Footprint, Growth
 
 
+class FusedRow(TypedDict):
+    expr: str
+    bytes: int
+    http_ms: float
+    device_ms: float
+    eager_ms: float
+    compiled_ms: float
+
+
+class Fused(TypedDict):
+    copy_bytes_per_second: float
+    novelty_ms: float
+    rows: list[FusedRow]
+
+
 class Results(TypedDict):
     hardware: str
     comparisons: list[Comparison]
     footprint: Footprint
     growth: list[Growth]
+    fused: Fused | None
 
 
 def duration(microseconds: int) -> str:
@@ -80,6 +96,37 @@ def growth_cells(row: Growth) -> list[str]:
     ]
 
 
+def render_fused(fused: Fused | None) -> str:
+    if not fused:
+        return "Expressions were not timed: that takes a GPU, and PyTorch."
+    copy = fused["copy_bytes_per_second"]
+    header = [
+        "2^28 resident float32",
+        "Over HTTP",
+        "On the device",
+        "Of copy bandwidth",
+        "torch.compile",
+        "PyTorch eager",
+    ]
+    rows = [
+        [
+            f"`{row['expr']}`",
+            f"{row['http_ms']:.3f} ms",
+            f"{row['device_ms']:.3f} ms",
+            f"{row['bytes'] / row['device_ms'] * 1e3 / copy:.0%}",
+            *(
+                f"{ms:.3f} ms ({ms / row['http_ms']:.2f}x)"
+                for ms in (row["compiled_ms"], row["eager_ms"])
+            ),
+        ]
+        for row in fused["rows"]
+    ]
+    return (
+        f"{table(header, rows)}\n\nA device copy moves {copy / 1e9:,.0f} GB/s. "
+        f"A never-seen expression takes {fused['novelty_ms']:+.3f} ms over its repeat."
+    )
+
+
 def render(results: Results) -> str:
     compared = [
         "Job",
@@ -95,6 +142,7 @@ def render(results: Results) -> str:
         table(compared, list(map(comparison_cells, results["comparisons"]))),
         table(["gpuserve alone", "Result"], footprint_rows(results["footprint"])),
         table(grown, list(map(growth_cells, results["growth"]))),
+        render_fused(results["fused"]),
     ]
     return "\n\n".join(sections)
 

@@ -54,12 +54,16 @@ def main() -> None:
     if not report["passed"]:
         raise SystemExit("the self-test failed")
     rows = []
+    gaps = []
     for name, theirs in measure_cupy().items():
         ours = report[f"{name}_bytes_per_second"]
+        gaps.append(abs(ours / theirs - 1))
         rows.append(
             [name, f"{ours / 1e9:,.1f} GB/s", f"{theirs / 1e9:,.1f} GB/s", f"{ours / theirs:.1%}"]
         )
     print(table(["Measure", "Self-test", "CuPy", "Ratio"], rows))
+    if max(gaps) > 0.1:
+        raise SystemExit("the self-test is more than 10% from CuPy")
 
 
 if __name__ == "__main__":

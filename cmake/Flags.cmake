@@ -14,6 +14,7 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>"
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;--threads=0>")
 if(NOT CMAKE_CUDA_ARCHITECTURES)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-arch=all-major;-Wno-deprecated-gpu-targets>")
 endif()

@@ -28,6 +28,7 @@ struct config_settings {
     size_t max_body_bytes;
     size_t max_memory_bytes;
     size_t max_connections;
+    size_t vector_memory_bytes; /* 0 if it is left to the device */
     size_t sample_interval_ms;
     bool no_auth;
     struct config_list cors_origins;

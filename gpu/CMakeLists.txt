@@ -4,13 +4,20 @@ add_library(gpuserve_gpu STATIC
   doctor/ask_programs.c doctor/check_driver.c doctor/check_process.c doctor/check_software.c
   doctor/files.c doctor/read_driver.c doctor/read_software.c doctor/verdict.c
   telemetry/nvml.c telemetry/probe.c telemetry/sampler.c
-  cpu/backend.c dtype.c engine.c inventory.c system.c worker.c)
-target_link_libraries(gpuserve_gpu PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+  expr/check.c expr/emit.c expr/operation.c expr/parse.c expr/pass.c expr/plan.c expr/scalars.c
+  expr/tokens.c
+  vectors/catalog.c vectors/heap.c
+  cpu/backend.c cpu/evaluate.cpp
+  dtype.c engine.c inventory.c launch.c system.c worker.c)
+# Or sqrt and comparisons would not be vectorised. Nothing reads errno or the exception flags.
+set_source_files_properties(cpu/evaluate.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+target_link_libraries(gpuserve_gpu PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # gpuserve_hardware is all that touches CUDA. Tests link gpuserve_cuda_host to a fake runtime.
 if(GPUSERVE_HAS_CUDA)
   add_library(gpuserve_cuda_host OBJECT
-    cuda/backend.c cuda/check.c cuda/inventory.c cuda/properties.c cuda/selftest.c)
+    cuda/backend.c cuda/check.c cuda/inventory.c cuda/properties.c cuda/run.c cuda/selftest.c)
   target_include_directories(gpuserve_cuda_host SYSTEM PUBLIC
     ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   add_library(gpuserve_hardware STATIC

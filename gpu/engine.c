@@ -58,10 +58,14 @@ struct gpu_engine *gpu_engine_create(const struct gpu_engine_options *options)
     engine->options = *options;
     engine->worker_count = count;
     engine->pool = gpu_pool_create(options->backend, options->memory_bytes);
-    bool complete = engine->pool != NULL;
+    engine->catalog = gpu_catalog_create();
+    bool complete = engine->pool && engine->catalog;
     for (int device = 0; complete && device < count; device++) {
-        engine->workers[device] = gpu_worker_create(
-            &(struct gpu_worker_options){options->backend, device, QUEUE_LIMIT, options->spin_ns});
+        size_t vector_bytes = options->vector_memory_bytes
+                                  ? options->vector_memory_bytes
+                                  : options->inventory->devices[device].total_memory_bytes / 2;
+        engine->workers[device] = gpu_worker_create(&(struct gpu_worker_options){
+            options->backend, device, QUEUE_LIMIT, options->spin_ns, vector_bytes});
         complete = engine->workers[device] != NULL;
     }
     if (complete)
@@ -74,20 +78,43 @@ void gpu_engine_destroy(struct gpu_engine *engine)
 {
     if (!engine)
         return;
+    gpu_catalog_destroy(engine->catalog);
     for (int device = 0; device < engine->worker_count; device++)
         gpu_worker_destroy(engine->workers[device]);
     gpu_pool_destroy(engine->pool);
     free(engine);
 }
 
-static int least_busy_device(const struct gpu_engine *engine)
+enum gpu_status gpu_engine_check_gpu(const struct gpu_engine *engine, int device,
+                                     struct gpu_error *error)
+{
+    const struct gpu_device *card = &engine->options.inventory->devices[device];
+    const char *fatal = atomic_load(&engine->selftest_fatal_error);
+    if (!fatal || engine->selftest_device != device)
+        fatal = gpu_engine_is_cpu(engine) ? NULL : gpu_worker_fatal_error(engine->workers[device]);
+    if (!gpu_device_is_usable(card))
+        return gpu_fail(error, GPU_UNAVAILABLE, "%s", card->fault.message);
+    if (gpu_sampler_is_lost(engine->options.sampler, device))
+        return gpu_fail(error, GPU_UNAVAILABLE, GPU_FALLEN_OFF_BUS);
+    return fatal ? gpu_fail(error, GPU_UNAVAILABLE, "%s Restart gpuserve to recover.", fatal)
+                 : GPU_OK;
+}
+
+static enum gpu_status check_worker(const struct gpu_engine *engine, int device,
+                                    struct gpu_error *error)
+{
+    return gpu_engine_is_cpu(engine) ? GPU_OK : gpu_engine_check_gpu(engine, device, error);
+}
+
+/* Of the devices that work, the first or the least busy. With none, it is the first of all. */
+static int choose_any(const struct gpu_engine *engine, bool by_load)
 {
     int best = 0;
     size_t best_load = SIZE_MAX;
+    struct gpu_error unused;
     for (int device = 0; device < engine->worker_count; device++) {
-        size_t load = gpu_worker_load(engine->workers[device]);
-        if (load < best_load && gpu_device_is_usable(&engine->options.inventory->devices[device]) &&
-            !gpu_worker_fatal_error(engine->workers[device])) {
+        size_t load = by_load ? gpu_worker_load(engine->workers[device]) : 0;
+        if (load < best_load && !check_worker(engine, device, &unused)) {
             best = device;
             best_load = load;
         }
@@ -99,8 +126,22 @@ enum gpu_status gpu_engine_submit(struct gpu_engine *engine, int device, struct 
                                   struct gpu_error *error)
 {
     if (device == GPU_ANY_DEVICE)
-        device = least_busy_device(engine);
-    return gpu_worker_submit(engine->workers[device], job, error);
+        device = choose_any(engine, true);
+    enum gpu_status status = check_worker(engine, device, error);
+    return status ? status : gpu_worker_submit(engine->workers[device], job, error);
+}
+
+struct gpu_heap *gpu_engine_heap(const struct gpu_engine *engine, int device)
+{
+    return gpu_worker_heap(
+        engine->workers[device == GPU_ANY_DEVICE ? choose_any(engine, false) : device]);
+}
+
+enum gpu_status gpu_engine_check_ready(const struct gpu_engine *engine, struct gpu_error *error)
+{
+    int device = engine->options.default_device;
+    return check_worker(engine, device == GPU_ANY_DEVICE ? choose_any(engine, false) : device,
+                        error);
 }
 
 enum gpu_status gpu_engine_check_health(const struct gpu_engine *engine, struct gpu_error *error)
@@ -116,11 +157,13 @@ enum gpu_status gpu_engine_check_health(const struct gpu_engine *engine, struct 
     return GPU_OK;
 }
 
-void gpu_engine_note_lost_context(struct gpu_engine *engine, const struct gpu_error *error)
+void gpu_engine_note_lost_context(struct gpu_engine *engine, int device,
+                                  const struct gpu_error *error)
 {
     if (atomic_load(&engine->selftest_fatal_error))
         return;
     engine->selftest_error = *error;
+    engine->selftest_device = device;
     atomic_store(&engine->selftest_fatal_error, engine->selftest_error.message);
 }
 

@@ -2,24 +2,30 @@
 #pragma once
 
 #include "gpu/inventory.h"
+#include "gpu/telemetry/sampler.h"
+#include "gpu/vectors/catalog.h"
 #include "gpu/worker.h"
 
 /* In place of a device id: the least busy one. */
 enum { GPU_ANY_DEVICE = -1 };
 
 struct gpu_engine_options {
-    const struct gpu_inventory *inventory; /* outlives the engine */
+    const struct gpu_inventory *inventory; /* outlives the engine, as does the next */
+    struct gpu_sampler *sampler;
     const struct gpu_backend *backend;
     int default_device;
     size_t memory_bytes;
+    size_t vector_memory_bytes; /* for each device; 0 for half of a GPU's memory */
     int64_t spin_ns;
 };
 
 struct gpu_engine {
     struct gpu_engine_options options;
     struct gpu_pool *pool;
+    struct gpu_catalog *catalog;
     _Atomic(const char *) selftest_fatal_error;
     struct gpu_error selftest_error;
+    int selftest_device;
     int worker_count;
     struct gpu_worker *workers[]; /* by device id; the CPU has one */
 };
@@ -40,12 +46,24 @@ MUST_CHECK enum gpu_status gpu_engine_find_device(const struct gpu_engine *engin
 MUST_CHECK enum gpu_status gpu_engine_submit(struct gpu_engine *engine, int device,
                                              struct gpu_job *job, struct gpu_error *error);
 
+/* Where a new vector goes. For GPU_ANY_DEVICE, that is the first device that works. */
+struct gpu_heap *gpu_engine_heap(const struct gpu_engine *engine, int device);
+
+/* Fails if that GPU cannot run a kernel now, whichever back end is in use. */
+MUST_CHECK enum gpu_status gpu_engine_check_gpu(const struct gpu_engine *engine, int device,
+                                                struct gpu_error *error);
+
+/* Fails if a job that names no device cannot run. */
+MUST_CHECK enum gpu_status gpu_engine_check_ready(const struct gpu_engine *engine,
+                                                  struct gpu_error *error);
+
 /* Fails if only a restart will let jobs run again. */
 MUST_CHECK enum gpu_status gpu_engine_check_health(const struct gpu_engine *engine,
                                                    struct gpu_error *error);
 
 /* For a context that a self-test lost. One caller at a time. */
-void gpu_engine_note_lost_context(struct gpu_engine *engine, const struct gpu_error *error);
+void gpu_engine_note_lost_context(struct gpu_engine *engine, int device,
+                                  const struct gpu_error *error);
 
 /* The jobs that are waiting or running, on all devices. */
 size_t gpu_engine_load(const struct gpu_engine *engine);

@@ -1,22 +1,31 @@
-/* One job: `a += b`, in place in one buffer. */
+/* One job: a pass over vectors, or an expression's passes one after another. */
 #pragma once
 
 #include "gpu/base/mailbox.h"
+#include "gpu/expr/expression.h"
 #include "gpu/memory/pool.h"
+#include "gpu/vectors/heap.h"
+
+/* Where a vector is: in a buffer on the host, or else on the device. */
+struct gpu_place {
+    const struct gpu_buffer *buffer;
+    struct gpu_vector *vector;
+    size_t offset; /* in bytes, and aligned */
+};
 
 /* What a worker touches comes first and together, since each cache line must cross to its core. */
 struct gpu_job {
     /* Set by the submitter, who owns the job again when its letter comes to `reply_to`. */
     struct gpu_letter letter;
     struct gpu_mailbox *reply_to;
-    struct gpu_buffer buffer;
-    size_t a_offset; /* both aligned */
-    size_t b_offset;
+    const struct gpu_place *places; /* the result may be where an input is */
+    const struct gpu_pass *pass;
     size_t length;
+    struct gpu_expression *expression; /* whose pass in hand that is, or NULL */
     enum gpu_dtype dtype;
 
     /* The worker's own. */
-    size_t launched_bytes;
+    size_t launched_length;
     uint64_t trace_range;
 
     /* The outcome. */
@@ -27,8 +36,3 @@ struct gpu_job {
     int64_t submitted_ns;
     struct gpu_error error;
 };
-
-static inline size_t gpu_job_vector_bytes(const struct gpu_job *job)
-{
-    return job->length * gpu_dtype_bytes(job->dtype);
-}

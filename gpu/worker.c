@@ -4,9 +4,7 @@
 
 #include "gpu/base/thread.h"
 #include "gpu/base/trace.h"
-
-/* Of each operand. Between launches, the large lane moves on to the next job in turn. */
-#define LAUNCH_BYTES (16 * MIB)
+#include "gpu/launch.h"
 
 enum { SMALL_LANE, LARGE_LANE, LANES };
 
@@ -31,14 +29,7 @@ struct gpu_worker {
     _Atomic(const char *) fatal_error;
     CACHE_LINE_GAP(lanes);
     struct lane lanes[LANES];
-};
-
-struct launch {
-    struct gpu_piece pieces[GPU_MAX_PIECES];
-    size_t piece_count;
-    struct gpu_job *jobs[GPU_MAX_PIECES];
-    size_t job_count;
-    size_t bytes;
+    struct gpu_heap heap;
 };
 
 static void append(struct lane *lane, struct gpu_letter *letters)
@@ -58,53 +49,27 @@ static struct gpu_job *pop(struct lane *lane)
     return CONTAINER_OF(letter, struct gpu_job, letter);
 }
 
-static bool has_room(const struct launch *launch)
-{
-    return launch->piece_count < GPU_MAX_PIECES && launch->job_count < GPU_MAX_PIECES &&
-           launch->bytes < LAUNCH_BYTES;
-}
-
-/* Adds as much of the job as fits, cut where either operand crosses into another segment. */
-static enum gpu_status add_pieces(struct lane *lane, struct gpu_job *job, struct launch *launch)
+static enum gpu_status open_stream(struct lane *lane, struct gpu_error *error)
 {
     const struct gpu_worker_options *options = &lane->worker->options;
-    enum gpu_status status = GPU_OK;
-    if (options->backend->open && !lane->stream)
-        status = options->backend->open(options->device, lane->urgent, &lane->stream, &job->error);
-
-    size_t total_bytes = gpu_job_vector_bytes(job);
-    while (!status && job->launched_bytes < total_bytes && has_room(launch)) {
-        size_t a = job->a_offset + job->launched_bytes;
-        size_t b = job->b_offset + job->launched_bytes;
-        status = gpu_buffer_pin(&job->buffer, a, options->device, &job->error);
-        if (!status)
-            status = gpu_buffer_pin(&job->buffer, b, options->device, &job->error);
-        if (status)
-            break;
-        size_t bytes = size_min(total_bytes - job->launched_bytes,
-                                size_min(gpu_buffer_segment_rest(&job->buffer, a),
-                                         gpu_buffer_segment_rest(&job->buffer, b)));
-        launch->pieces[launch->piece_count++] =
-            (struct gpu_piece){job->buffer.data + a, job->buffer.data + b, bytes, job->dtype};
-        launch->bytes += bytes;
-        job->launched_bytes += bytes;
-    }
-    return status;
+    if (!options->backend->open || lane->stream)
+        return GPU_OK;
+    return options->backend->open(options->device, lane->urgent, &lane->stream, error);
 }
 
-static void gather(struct lane *lane, struct launch *launch)
+static void gather(struct lane *lane, struct gpu_launch *launch)
 {
     int64_t now_ns = clock_now_ns();
-    launch->piece_count = launch->job_count = launch->bytes = 0;
-    while (lane->waiting && has_room(launch)) {
+    gpu_launch_init(launch, lane->worker->options.backend, lane->worker->options.device);
+    while (lane->waiting && gpu_launch_has_room(launch)) {
         struct gpu_job *job = pop(lane);
-        if (job->launched_bytes == 0) {
+        if (job->started_ns == 0) {
             job->started_ns = now_ns;
             gpu_trace_end(job->trace_range);
             job->trace_range = gpu_trace_begin("run");
         }
-        job->status = add_pieces(lane, job, launch);
-        launch->jobs[launch->job_count++] = job;
+        job->status = open_stream(lane, &job->error);
+        gpu_launch_add(launch, lane->stream, job);
     }
 }
 
@@ -120,16 +85,17 @@ static void finish(struct lane *lane, struct gpu_job *job, int64_t now_ns)
     gpu_mailbox_post(job->reply_to, &job->letter);
 }
 
-static void run_launch(struct lane *lane)
+/* Returns whether the next job may well come before a sleep would pay. */
+static bool run_launch(struct lane *lane)
 {
-    struct launch launch;
+    struct gpu_launch launch;
     gather(lane, &launch);
     gpu_histogram_add(&lane->batches, launch.job_count, 1);
 
     struct gpu_error error;
     enum gpu_status status = GPU_OK;
     if (launch.piece_count > 0)
-        status = lane->worker->options.backend->add(lane->stream, launch.pieces, launch.piece_count,
+        status = lane->worker->options.backend->run(lane->stream, launch.pieces, launch.piece_count,
                                                     &error);
 
     size_t finished = 0;
@@ -139,7 +105,7 @@ static void run_launch(struct lane *lane)
             job->status = status;
             job->error = error;
         }
-        if (job->status || job->launched_bytes == gpu_job_vector_bytes(job))
+        if (!gpu_launch_continue(job))
             launch.jobs[finished++] = job;
         else
             append(lane, &job->letter);
@@ -148,21 +114,35 @@ static void run_launch(struct lane *lane)
     int64_t now_ns = clock_now_ns();
     for (size_t index = 0; index < finished; index++)
         finish(lane, launch.jobs[index], now_ns);
+    return lane->urgent || launch.host_bytes == 0;
+}
+
+/* Returns the most milliseconds until the next call, or -1. */
+static int tend_heap(struct lane *lane)
+{
+    struct gpu_worker *worker = lane->worker;
+    struct gpu_error unused;
+    if (lane->urgent || !gpu_heap_needs_tending(&worker->heap) || open_stream(lane, &unused))
+        return -1;
+    return gpu_heap_tend(&worker->heap, worker->options.backend, lane->stream);
 }
 
 static void *run_lane(void *argument)
 {
     struct lane *lane = argument;
     struct gpu_worker *worker = lane->worker;
-    for (;;) {
+    for (bool may_spin = false;;) {
         bool stopping = atomic_load(&worker->stopping);
         append(lane, gpu_mailbox_take(&lane->mailbox));
+        int timeout_ms = tend_heap(lane);
         if (lane->waiting)
-            run_launch(lane);
+            may_spin = run_launch(lane);
         else if (stopping)
             break;
-        else if (!lane->urgent || !gpu_mailbox_spin(&lane->mailbox, worker->options.spin_ns))
-            gpu_mailbox_wait(&lane->mailbox, -1, -1);
+        else if (may_spin)
+            may_spin = gpu_mailbox_spin(&lane->mailbox, worker->options.spin_ns);
+        else
+            gpu_mailbox_wait(&lane->mailbox, -1, timeout_ms);
     }
     if (lane->stream)
         worker->options.backend->close(lane->stream);
@@ -175,6 +155,8 @@ struct gpu_worker *gpu_worker_create(const struct gpu_worker_options *options)
     if (!worker)
         return NULL;
     worker->options = *options;
+    worker->heap = (struct gpu_heap){options->device, options->vector_memory_bytes,
+                                     .tender = &worker->lanes[LARGE_LANE].mailbox};
     bool started = true;
     for (int index = 0; index < LANES; index++) {
         struct lane *lane = &worker->lanes[index];
@@ -207,18 +189,17 @@ void gpu_worker_destroy(struct gpu_worker *worker)
 enum gpu_status gpu_worker_submit(struct gpu_worker *worker, struct gpu_job *job,
                                   struct gpu_error *error)
 {
-    bool small = gpu_job_vector_bytes(job) <= GPU_SMALL_VECTOR_BYTES;
+    size_t longest = job->expression ? job->expression->longest_length : job->length;
+    bool small = longest * gpu_dtype_bytes(job->dtype) <= GPU_SMALL_VECTOR_BYTES;
     struct lane *lane = &worker->lanes[small ? SMALL_LANE : LARGE_LANE];
-    const char *fatal_error = gpu_worker_fatal_error(worker);
-    if (fatal_error)
-        return gpu_fail(error, GPU_UNAVAILABLE, "%s Restart gpuserve to recover.", fatal_error);
     if (atomic_fetch_add(&lane->load, 1) >= worker->options.queue_limit) {
         atomic_fetch_sub(&lane->load, 1);
         return gpu_fail(error, GPU_QUEUE_FULL, "%zu jobs are waiting already. Try again shortly.",
                         worker->options.queue_limit);
     }
     job->device = worker->options.device;
-    job->launched_bytes = 0;
+    job->launched_length = 0;
+    job->started_ns = 0;
     job->submitted_ns = clock_now_ns();
     job->trace_range = gpu_trace_begin("queue");
     gpu_mailbox_post(&lane->mailbox, &job->letter);
@@ -240,4 +221,9 @@ void gpu_worker_count_batches(const struct gpu_worker *worker, struct gpu_histog
 {
     for (int lane = 0; lane < LANES; lane++)
         gpu_histogram_merge(total, &worker->lanes[lane].batches);
+}
+
+struct gpu_heap *gpu_worker_heap(struct gpu_worker *worker)
+{
+    return &worker->heap;
 }

@@ -15,12 +15,13 @@ struct gpu_worker_options {
     const struct gpu_backend *backend;
     int device;
     size_t queue_limit; /* jobs waiting or running, in each lane */
-    int64_t spin_ns;    /* how long the small lane stays awake after work */
+    int64_t spin_ns;    /* how long a lane stays awake after quick work */
+    size_t vector_memory_bytes;
 };
 
 struct gpu_worker *gpu_worker_create(const struct gpu_worker_options *options);
 
-/* Finishes the jobs already submitted. */
+/* Finishes the jobs already submitted. No vector of its heap may be left. */
 void gpu_worker_destroy(struct gpu_worker *worker);
 
 /* Any thread. On success the job's letter is posted back exactly once; otherwise never. */
@@ -35,3 +36,5 @@ const char *gpu_worker_fatal_error(const struct gpu_worker *worker);
 
 /* Any thread. Adds to `total` how many jobs each launch has held. */
 void gpu_worker_count_batches(const struct gpu_worker *worker, struct gpu_histogram *total);
+
+struct gpu_heap *gpu_worker_heap(struct gpu_worker *worker);

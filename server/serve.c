@@ -68,16 +68,20 @@ static bool start(struct daemon *daemon)
     bool may_spin = size_max(cores, settings->threads) >= MIN_CORES_TO_SPIN;
     struct gpu_engine_options options = {.inventory = &daemon->inventory,
                                          .memory_bytes = settings->max_memory_bytes,
+                                         .vector_memory_bytes = settings->vector_memory_bytes,
                                          .spin_ns = may_spin ? SPIN_NS : 0};
     if (!choose_backend(settings, &options))
         return false;
 
-    daemon->engine = gpu_engine_create(&options);
-    daemon->sampler =
+    if (!options.vector_memory_bytes && options.backend == &GPU_CPU_BACKEND)
+        options.vector_memory_bytes = config_machine_memory_bytes("") / 4;
+    options.sampler = daemon->sampler =
         gpu_sampler_create(&daemon->inventory, (int64_t)settings->sample_interval_ms * NS_PER_MS);
-    if (daemon->engine && daemon->sampler)
-        context->service = api_service_create(&(struct api_service_options){
-            daemon->engine, daemon->sampler, settings->max_body_bytes, cores});
+    if (daemon->sampler)
+        daemon->engine = gpu_engine_create(&options);
+    if (daemon->engine)
+        context->service = api_service_create(
+            &(struct api_service_options){daemon->engine, settings->max_body_bytes, cores});
     context->linger = server_linger_create();
     if (context->service && context->linger)
         daemon->front = server_front_create(context, options.spin_ns);

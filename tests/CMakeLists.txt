@@ -1,8 +1,8 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 add_executable(unit_tests
-  float_check.cpp unit/main.c unit/access_test.c unit/json_job_test.c unit/machine_test.c unit/media_test.c
-  unit/number_test.c unit/pool_test.c unit/settings_test.c unit/worker_test.c)
+  float_check.cpp unit/main.c unit/access_test.c unit/json_job_test.c unit/machine_test.c
+  unit/media_test.c unit/number_test.c unit/plan_test.c unit/pool_test.c unit/settings_test.c unit/worker_test.c)
 target_link_libraries(unit_tests PRIVATE gpuserve_server gpuserve_hardware PkgConfig::CHECK m)
 
 add_executable(every_float every_float.c float_check.cpp)
@@ -11,7 +11,8 @@ target_link_libraries(every_float PRIVATE gpuserve_api m)
 if(GPUSERVE_HAS_CUDA)
   # The whole daemon, down to its CUDA calls, over a runtime that needs no GPU.
   add_executable(gpuserve_fake_cuda ${PROJECT_SOURCE_DIR}/server/main.c
-    fakes/cuda_devices.c fakes/cuda_faults.c fakes/cuda_jobs.c fakes/cuda_selftest.c)
+    fakes/cuda_devices.c fakes/cuda_faults.c fakes/cuda_jobs.c fakes/cuda_kernel.c
+    fakes/cuda_pool.c fakes/cuda_selftest.c)
   target_link_libraries(gpuserve_fake_cuda PRIVATE gpuserve_cuda_host gpuserve_server)
   add_library(fake_nvml MODULE fakes/nvml.c)
   add_library(fake_old_nvml MODULE fakes/nvml.c)

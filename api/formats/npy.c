@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "api/formats/npy_header.h"
-
 #define HOW_TO_SEND                                                                                \
     "Send two files from numpy.save back to back: cat a.npy b.npy | curl --data-binary @- URL"
 
@@ -13,27 +11,43 @@ struct array {
     size_t file_bytes;
 };
 
-static enum api_status read_array(const char *file, size_t bytes, const char *name,
-                                  struct array *array, struct api_problem *problem)
+enum api_status api_npy_open(const char *file, size_t bytes, const char *name, const char *advice,
+                             struct api_npy_header *header, enum gpu_dtype *dtype,
+                             struct api_problem *problem)
 {
     if (bytes == 0)
-        return api_fail(problem, API_MISSING_FIELD, name, "Array %s is missing. " HOW_TO_SEND,
-                        name);
-    const struct api_npy_header *header = &array->header;
-    const char *flaw = api_npy_header_read(file, bytes, &array->header);
+        return api_fail(problem, API_MISSING_FIELD, name, "Array %s is missing. %s", name, advice);
+    const char *flaw = api_npy_header_read(file, bytes, header);
     if (flaw)
-        return api_fail(problem, API_INVALID_NPY, name, "Array %s %s. " HOW_TO_SEND, name, flaw);
-    if (!api_npy_header_dtype(header, &array->dtype))
+        return api_fail(problem, API_INVALID_NPY, name, "Array %s %s. %s", name, flaw, advice);
+    if (!api_npy_header_dtype(header, dtype))
         return api_fail(problem, API_INVALID_FIELD, name,
                         "Array %s has dtype \"%s\". Convert it with astype to float32, float64, "
                         "int32 or int64.",
                         name, header->descr);
+    return API_OK;
+}
+
+enum api_status api_npy_fail_short(const char *name, size_t present, size_t length,
+                                   const char *advice, struct api_problem *problem)
+{
+    return api_fail(problem, API_INVALID_NPY, name,
+                    "Array %s ends after %zu of its %zu elements. %s", name, present, length,
+                    advice);
+}
+
+static enum api_status read_array(const char *file, size_t bytes, const char *name,
+                                  struct array *array, struct api_problem *problem)
+{
+    const struct api_npy_header *header = &array->header;
+    enum api_status status =
+        api_npy_open(file, bytes, name, HOW_TO_SEND, &array->header, &array->dtype, problem);
+    if (status)
+        return status;
     size_t element_bytes = gpu_dtype_bytes(array->dtype);
     size_t present = (bytes - header->data_offset) / element_bytes;
     if (header->length > present)
-        return api_fail(problem, API_INVALID_NPY, name,
-                        "Array %s ends after %zu of its %zu elements. " HOW_TO_SEND, name, present,
-                        header->length);
+        return api_npy_fail_short(name, present, header->length, HOW_TO_SEND, problem);
     array->file_bytes = header->data_offset + header->length * element_bytes;
     return API_OK;
 }
@@ -81,9 +95,9 @@ enum api_status api_npy_locate(const char *body, size_t bytes, struct api_operan
         return status;
 
     operands->shape = a.header.shape;
-    operands->job.length = a.header.length;
-    operands->job.a_offset = a.header.data_offset;
-    operands->job.b_offset = a.file_bytes + b.header.data_offset;
+    operands->length = a.header.length;
+    operands->a_offset = a.header.data_offset;
+    operands->b_offset = a.file_bytes + b.header.data_offset;
     operands->a_is_big_endian = a.header.descr[0] == '>';
     operands->b_is_big_endian = b.header.descr[0] == '>';
     return api_operands_set_dtype(operands, a.dtype, problem);

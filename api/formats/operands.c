@@ -7,11 +7,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "wire formats are used
 enum api_status api_operands_set_dtype(struct api_operands *operands, enum gpu_dtype dtype,
                                        struct api_problem *problem)
 {
-    if (operands->has_dtype && operands->job.dtype != dtype)
+    if (operands->has_dtype && operands->dtype != dtype)
         return api_fail(problem, API_CONFLICTING_FIELD, "dtype",
                         "The request gives dtype as both %s and %s. State it once.",
-                        gpu_dtype_name(operands->job.dtype), gpu_dtype_name(dtype));
-    operands->job.dtype = dtype;
+                        gpu_dtype_name(operands->dtype), gpu_dtype_name(dtype));
+    operands->dtype = dtype;
     operands->has_dtype = true;
     return API_OK;
 }
@@ -28,18 +28,18 @@ enum api_status api_operands_name_dtype(struct api_operands *operands, const cha
 
 void api_operands_set_length(struct api_operands *operands, size_t length)
 {
-    operands->job.length = length;
+    operands->length = length;
     operands->shape.rank = 1;
     operands->shape.sizes[0] = length;
 }
 
 bool api_operands_are_arranged(const struct api_operands *operands)
 {
-    return (operands->job.a_offset | operands->job.b_offset) % GPU_ALIGNMENT_BYTES == 0 &&
+    return (operands->a_offset | operands->b_offset) % GPU_ALIGNMENT_BYTES == 0 &&
            !operands->a_is_big_endian && !operands->b_is_big_endian;
 }
 
-static void swap_bytes(void *vector, size_t length, enum gpu_dtype dtype)
+void api_swap_bytes(void *vector, size_t length, enum gpu_dtype dtype)
 {
     if (gpu_dtype_bytes(dtype) == sizeof(uint32_t)) {
         for (uint32_t *element = vector; length > 0; element++, length--)
@@ -50,14 +50,14 @@ static void swap_bytes(void *vector, size_t length, enum gpu_dtype dtype)
     }
 }
 
-static void arrange_vector(struct gpu_job *job, size_t *offset, size_t aligned_offset,
+static void arrange_vector(struct api_operands *operands, size_t *offset, size_t aligned_offset,
                            bool *is_big_endian)
 {
-    char *vector = job->buffer.data + aligned_offset;
+    char *vector = operands->buffer.data + aligned_offset;
     if (aligned_offset != *offset)
-        memmove(vector, job->buffer.data + *offset, gpu_job_vector_bytes(job));
+        memmove(vector, operands->buffer.data + *offset, api_operands_vector_bytes(operands));
     if (*is_big_endian)
-        swap_bytes(vector, job->length, job->dtype);
+        api_swap_bytes(vector, operands->length, operands->dtype);
     *offset = aligned_offset;
     *is_big_endian = false;
 }
@@ -65,9 +65,10 @@ static void arrange_vector(struct gpu_job *job, size_t *offset, size_t aligned_o
 void api_operands_arrange(struct api_operands *operands)
 {
     /* They move apart: `a` back over its header, and `b` on into the buffer's slack. */
-    struct gpu_job *job = &operands->job;
-    arrange_vector(job, &job->a_offset, job->a_offset - job->a_offset % GPU_ALIGNMENT_BYTES,
+    arrange_vector(operands, &operands->a_offset,
+                   operands->a_offset - operands->a_offset % GPU_ALIGNMENT_BYTES,
                    &operands->a_is_big_endian);
-    arrange_vector(job, &job->b_offset, size_round_up(job->b_offset, GPU_ALIGNMENT_BYTES),
+    arrange_vector(operands, &operands->b_offset,
+                   size_round_up(operands->b_offset, GPU_ALIGNMENT_BYTES),
                    &operands->b_is_big_endian);
 }

@@ -1,9 +1,9 @@
-/* The two vectors of a job, as every wire format reads them. */
+/* A job's vectors on the host, as every wire format reads them. The result is written from `a`. */
 #pragma once
 
 #include "api/crew.h"
 #include "api/memory.h"
-#include "gpu/job.h"
+#include "gpu/dtype.h"
 
 enum { API_MAX_DIMENSIONS = 64 }; /* NumPy's own limit */
 
@@ -14,13 +14,23 @@ struct api_shape {
 };
 
 struct api_operands {
-    struct gpu_job job;
+    struct gpu_buffer buffer;
+    size_t a_offset;
+    size_t b_offset;
+    size_t length;
+    enum gpu_dtype dtype;
+    bool is_scalar;
     bool has_dtype;
     char device[64]; /* as the body names it; empty if it does not */
     struct api_shape shape;
     bool a_is_big_endian;
     bool b_is_big_endian;
 };
+
+static inline size_t api_operands_vector_bytes(const struct api_operands *operands)
+{
+    return operands->length * gpu_dtype_bytes(operands->dtype);
+}
 
 /* What a conversion may draw on. With no crew it stays on the calling thread. */
 struct api_codec {
@@ -43,3 +53,5 @@ bool api_operands_are_arranged(const struct api_operands *operands);
 
 /* Makes them so, in place. */
 void api_operands_arrange(struct api_operands *operands);
+
+void api_swap_bytes(void *vector, size_t length, enum gpu_dtype dtype);

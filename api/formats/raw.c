@@ -3,10 +3,10 @@
 #include "api/formats/npy_header.h"
 #include "api/http/media.h"
 
-enum api_status api_raw_locate(const char *body, size_t bytes, struct api_operands *operands,
-                               struct api_problem *problem)
+enum api_status api_raw_check(const char *body, size_t bytes, const struct api_operands *operands,
+                              struct api_problem *problem)
 {
-    /* Adding two headers as numbers would give a wrong answer that looks right. */
+    /* Taking a header as numbers would give a wrong answer that looks right. */
     struct api_npy_header header;
     if (!api_npy_header_read(body, bytes, &header))
         return api_fail(problem, API_INVALID_FIELD, NULL,
@@ -16,13 +16,22 @@ enum api_status api_raw_locate(const char *body, size_t bytes, struct api_operan
         return api_fail(problem, API_MISSING_FIELD, "dtype",
                         "A raw body must state its dtype. Add ?dtype=float32, float64, int32 or "
                         "int64 to the URL.");
-    size_t pair_bytes = 2 * gpu_dtype_bytes(operands->job.dtype);
+    return API_OK;
+}
+
+enum api_status api_raw_locate(const char *body, size_t bytes, struct api_operands *operands,
+                               struct api_problem *problem)
+{
+    enum api_status status = api_raw_check(body, bytes, operands, problem);
+    if (status)
+        return status;
+    size_t pair_bytes = 2 * gpu_dtype_bytes(operands->dtype);
     if (bytes % pair_bytes != 0)
         return api_fail(problem, API_LENGTH_MISMATCH, NULL,
                         "%zu bytes are not two %s vectors of one length, which make a multiple of "
                         "%zu. Send all of a, then all of b (with curl, by --data-binary).",
-                        bytes, gpu_dtype_name(operands->job.dtype), pair_bytes);
+                        bytes, gpu_dtype_name(operands->dtype), pair_bytes);
     api_operands_set_length(operands, bytes / pair_bytes);
-    operands->job.b_offset = bytes / 2;
+    operands->b_offset = bytes / 2;
     return API_OK;
 }

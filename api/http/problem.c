@@ -17,6 +17,7 @@ static const struct {
     [API_HOST_NOT_ALLOWED] = {403, "host_not_allowed", "Forbidden"},
     [API_NOT_FOUND] = {404, "not_found", "Not Found"},
     [API_DEVICE_NOT_FOUND] = {404, "device_not_found", "Not Found"},
+    [API_VECTOR_NOT_FOUND] = {404, "vector_not_found", "Not Found"},
     [API_METHOD_NOT_ALLOWED] = {405, "method_not_allowed", "Method Not Allowed"},
     [API_NOT_ACCEPTABLE] = {406, "not_acceptable", "Not Acceptable"},
     [API_SELFTEST_RUNNING] = {409, "selftest_running", "Conflict"},
@@ -30,12 +31,15 @@ static const struct {
     [API_INVALID_FIELD] = {422, "invalid_field", "Unprocessable Content"},
     [API_INVALID_ELEMENT] = {422, "invalid_element", "Unprocessable Content"},
     [API_LENGTH_MISMATCH] = {422, "length_mismatch", "Unprocessable Content"},
+    [API_INVALID_EXPRESSION] = {422, "invalid_expression", "Unprocessable Content"},
+    [API_UNKNOWN_NAME] = {422, "unknown_name", "Unprocessable Content"},
     [API_CUDA_ERROR] = {500, "cuda_error", "Internal Server Error"},
     [API_OUT_OF_MEMORY] = {503, "out_of_memory", "Service Unavailable"},
     [API_QUEUE_FULL] = {503, "queue_full", "Service Unavailable"},
     [API_TOO_MANY_CONNECTIONS] = {503, "too_many_connections", "Service Unavailable"},
     [API_DEVICE_UNAVAILABLE] = {503, "device_unavailable", "Service Unavailable"},
     [API_SHUTTING_DOWN] = {503, "shutting_down", "Service Unavailable"},
+    [API_OUT_OF_VECTOR_MEMORY] = {507, "out_of_vector_memory", "Insufficient Storage"},
 };
 
 enum api_status api_fail(struct api_problem *problem, enum api_status status, const char *field,
@@ -47,6 +51,20 @@ enum api_status api_fail(struct api_problem *problem, enum api_status status, co
     va_end(arguments);
     snprintf(problem->field, sizeof problem->field, "%s", field ? field : "");
     problem->status = status;
+    problem->column = 0;
+    return status;
+}
+
+enum api_status api_fail_at(struct api_problem *problem, enum api_status status, int column,
+                            const char *format, ...)
+{
+    char cause[sizeof problem->detail];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    api_fail(problem, status, "expr", "Column %d: %s", column, cause);
+    problem->column = column;
     return status;
 }
 
@@ -58,11 +76,16 @@ enum api_status api_check_gpu(enum gpu_status status, const struct gpu_error *er
         [GPU_UNAVAILABLE] = API_DEVICE_UNAVAILABLE,
         [GPU_MEMORY_FULL] = API_OUT_OF_MEMORY,
         [GPU_QUEUE_FULL] = API_QUEUE_FULL,
+        [GPU_BAD_EXPRESSION] = API_INVALID_EXPRESSION,
+        [GPU_LENGTH_MISMATCH] = API_LENGTH_MISMATCH,
+        [GPU_VECTOR_MEMORY_FULL] = API_OUT_OF_VECTOR_MEMORY,
         [GPU_FAILED] = API_CUDA_ERROR,
         [GPU_CONTEXT_LOST] = API_CUDA_ERROR,
     };
     if (status == GPU_OK)
         return API_OK;
+    if (error->column)
+        return api_fail_at(problem, EQUIVALENTS[status], error->column, "%s", error->message);
     return api_fail(problem, EQUIVALENTS[status], status == GPU_NO_SUCH_DEVICE ? "device" : NULL,
                     "%s%s", error->message,
                     status == GPU_CONTEXT_LOST ? " Restart gpuserve to recover." : "");
@@ -86,9 +109,10 @@ const char *api_status_code(enum api_status status)
 
 char *api_problem_render(const struct api_problem *problem)
 {
-    return api_document_print(
-        json_pack("{s:i, s:s, s:s, s:o, s:o*}", "status", (int)api_status_http(problem->status),
-                  "title", PROBLEMS[problem->status].title, "code", PROBLEMS[problem->status].code,
-                  "detail", api_document_string(problem->detail), "field",
-                  problem->field[0] ? api_document_string(problem->field) : NULL));
+    return api_document_print(json_pack(
+        "{s:i, s:s, s:s, s:o, s:o*, s:o*}", "status", (int)api_status_http(problem->status),
+        "title", PROBLEMS[problem->status].title, "code", PROBLEMS[problem->status].code, "detail",
+        api_document_string(problem->detail), "field",
+        problem->field[0] ? api_document_string(problem->field) : NULL, "column",
+        problem->column ? json_integer(problem->column) : NULL));
 }

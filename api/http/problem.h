@@ -13,6 +13,7 @@ enum api_status {
     API_HOST_NOT_ALLOWED,
     API_NOT_FOUND,
     API_DEVICE_NOT_FOUND,
+    API_VECTOR_NOT_FOUND,
     API_METHOD_NOT_ALLOWED,
     API_NOT_ACCEPTABLE,
     API_SELFTEST_RUNNING,
@@ -26,12 +27,15 @@ enum api_status {
     API_INVALID_FIELD,
     API_INVALID_ELEMENT,
     API_LENGTH_MISMATCH,
+    API_INVALID_EXPRESSION,
+    API_UNKNOWN_NAME,
     API_CUDA_ERROR,
     API_OUT_OF_MEMORY,
     API_QUEUE_FULL,
     API_TOO_MANY_CONNECTIONS,
     API_DEVICE_UNAVAILABLE,
     API_SHUTTING_DOWN,
+    API_OUT_OF_VECTOR_MEMORY,
     API_STATUSES,
 };
 
@@ -40,12 +44,18 @@ struct api_problem {
     enum api_status status;
     char field[96]; /* empty if no one field is at fault */
     char detail[512];
+    int column; /* of the fault in an expression, or 0 */
 };
 
 /* Fills `problem` and returns `status`. `field` may be NULL. */
 PRINTF_LIKE(4)
 enum api_status api_fail(struct api_problem *problem, enum api_status status, const char *field,
                          const char *format, ...);
+
+/* The same, for a fault in the field expr. */
+PRINTF_LIKE(4)
+enum api_status api_fail_at(struct api_problem *problem, enum api_status status, int column,
+                            const char *format, ...);
 
 /* Passes on a result from gpu/, success included. */
 MUST_CHECK enum api_status api_check_gpu(enum gpu_status status, const struct gpu_error *error,

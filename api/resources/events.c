@@ -105,11 +105,24 @@ size_t api_events_tick(struct api_desk *desk)
     return due_ms > POLL_MS ? (size_t)due_ms : POLL_MS;
 }
 
+static void add_headers(struct api_reply *reply)
+{
+    api_reply_add_header(reply, "Content-Type", "text/event-stream");
+    api_reply_add_header(reply, "Cache-Control", "no-cache");
+    /* Or nginx would hold events back until its buffer is full. */
+    api_reply_add_header(reply, "X-Accel-Buffering", "no");
+}
+
 enum api_status api_events_answer(struct api_exchange *exchange)
 {
     enum api_status status = api_health_check_accepting(exchange);
     if (status)
         return status;
+    /* libmicrohttpd would follow the head of a stream with a last chunk. */
+    if (strcmp(exchange->request.method, "HEAD") == 0) {
+        add_headers(&exchange->reply);
+        return API_OK;
+    }
     struct api_event_stream *stream = malloc(sizeof *stream);
     if (!stream)
         return api_fail_allocation(&exchange->problem);
@@ -119,10 +132,7 @@ enum api_status api_events_answer(struct api_exchange *exchange)
     LIST_INSERT_HEAD(&exchange->desk->event_streams, stream, link);
     exchange->state = exchange->reply.stream = stream;
     exchange->reply.read_stream = read_stream;
-    api_reply_add_header(&exchange->reply, "Content-Type", "text/event-stream");
-    api_reply_add_header(&exchange->reply, "Cache-Control", "no-cache");
-    /* Or nginx would hold events back until its buffer is full. */
-    api_reply_add_header(&exchange->reply, "X-Accel-Buffering", "no");
+    add_headers(&exchange->reply);
     return API_OK;
 }
 

@@ -26,6 +26,10 @@ enum api_status api_health_check_accepting(struct api_exchange *exchange)
 
 enum api_status api_readiness_answer(struct api_exchange *exchange)
 {
+    struct gpu_error error;
     enum api_status status = api_health_check_accepting(exchange);
+    if (!status)
+        status = api_check_gpu(gpu_engine_check_ready(exchange->service->engine, &error), &error,
+                               &exchange->problem);
     return status ? status : api_health_answer(exchange);
 }

@@ -30,7 +30,8 @@ static void write_requests(FILE *out, const struct api_tally *tally)
             char class[] = "2xx";
             if (status)
                 class[0] = (char)('0' + api_status_http(status) / 100);
-            api_labels_add(&labels, "route", api_routes_path(route));
+            api_labels_add(&labels, "method", api_routes_by_number(route)->method);
+            api_labels_add(&labels, "route", api_routes_by_number(route)->path);
             api_labels_add(&labels, "status", class);
             api_labels_add(&labels, "code", status ? api_status_code(status) : "ok");
             api_metric_write(&metric, &labels, (double)tally->requests[route][status]);
@@ -87,6 +88,24 @@ static void write_workers(FILE *out, const struct gpu_engine *engine)
     }
 }
 
+static void write_vectors(FILE *out, const struct gpu_engine *engine)
+{
+    write_single(out, "gpuserve_vectors", "gauge", "Resident vectors",
+                 gpu_catalog_count(engine->catalog));
+    struct api_metric used = {out, "gpuserve_vector_memory_used_bytes", "gauge",
+                              .help = "Memory that vectors hold"};
+    for (int device = 0; device < engine->worker_count; device++) {
+        struct api_labels labels = worker_labels(engine, device);
+        api_metric_write(&used, &labels, (double)gpu_engine_heap(engine, device)->reserved_bytes);
+    }
+    struct api_metric limit = {out, "gpuserve_vector_memory_limit_bytes", "gauge",
+                               .help = "The vector-memory setting"};
+    for (int device = 0; device < engine->worker_count; device++) {
+        struct api_labels labels = worker_labels(engine, device);
+        api_metric_write(&limit, &labels, (double)gpu_engine_heap(engine, device)->limit_bytes);
+    }
+}
+
 static void write_memory(FILE *out, const struct api_memory *memory)
 {
     write_single(out, "gpuserve_job_memory_used_bytes", "gauge",
@@ -124,6 +143,7 @@ static char *render(const struct api_service *service, bool as_dcgm)
     write_requests(writer.out, &tally);
     write_jobs(writer.out, &tally);
     write_workers(writer.out, service->engine);
+    write_vectors(writer.out, service->engine);
     write_memory(writer.out, &service->memory);
     char *text = api_writer_finish(&writer);
     if (complete)

@@ -39,7 +39,7 @@ static enum api_status run(struct api_exchange *exchange)
     struct gpu_error error;
     enum gpu_status status = gpu_selftest_run(device->id, &report, &error);
     if (status == GPU_CONTEXT_LOST)
-        gpu_engine_note_lost_context(service->engine, &error);
+        gpu_engine_note_lost_context(service->engine, device->id, &error);
     atomic_store(&service->selftest_running, false);
     if (status)
         return api_check_gpu(status, &error, &exchange->problem);
@@ -57,8 +57,9 @@ static enum api_status claim(struct api_exchange *exchange)
         status = api_health_check_accepting(exchange);
     if (status)
         return status;
-    if (!gpu_device_is_usable(device))
-        return api_check_gpu(GPU_UNAVAILABLE, &device->fault, &exchange->problem);
+    struct gpu_error error;
+    if (gpu_engine_check_gpu(service->engine, device->id, &error))
+        return api_check_gpu(GPU_UNAVAILABLE, &error, &exchange->problem);
     if (atomic_exchange(&service->selftest_running, true))
         return api_fail(&exchange->problem, API_SELFTEST_RUNNING, NULL,
                         "A self-test is running, and a second would spoil its figures. Try again "

@@ -65,8 +65,10 @@ static enum api_status write_reply(struct api_exchange *exchange)
         json_decref(document);
         document = NULL;
     }
-    return api_reply_take_text(&exchange->reply, API_TYPE_JSON, api_document_print(document),
-                               &exchange->problem);
+    char *text = api_document_print(document);
+    return question->wants_history
+               ? api_exchange_reply_at_length(exchange, text)
+               : api_reply_take_text(&exchange->reply, API_TYPE_JSON, text, &exchange->problem);
 }
 
 enum api_status api_telemetry_answer(struct api_exchange *exchange)

@@ -9,5 +9,17 @@ enum gpu_status gpu_fail(struct gpu_error *error, enum gpu_status status, const 
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    error->column = 0;
+    return status;
+}
+
+enum gpu_status gpu_fail_at(struct gpu_error *error, enum gpu_status status, int column,
+                            const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    error->column = column;
     return status;
 }

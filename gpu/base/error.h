@@ -6,17 +6,26 @@
 enum gpu_status {
     GPU_OK,
     GPU_NO_SUCH_DEVICE,
-    GPU_UNAVAILABLE,  /* no GPU, or one that cannot run jobs */
-    GPU_MEMORY_FULL,  /* the host memory budget is spent, or the system refused */
-    GPU_QUEUE_FULL,   /* the device's queue is at its bound */
-    GPU_FAILED,       /* a CUDA call failed; later jobs may succeed */
-    GPU_CONTEXT_LOST, /* a CUDA call failed, and only a new process recovers */
+    GPU_UNAVAILABLE, /* no GPU, or one that cannot run jobs */
+    GPU_MEMORY_FULL, /* the host memory budget is spent, or the system refused */
+    GPU_QUEUE_FULL,  /* the device's queue is at its bound */
+    GPU_BAD_EXPRESSION,
+    GPU_LENGTH_MISMATCH,
+    GPU_VECTOR_MEMORY_FULL, /* the device's budget for vectors is spent, or the device is full */
+    GPU_FAILED,             /* a CUDA call failed; later jobs may succeed */
+    GPU_CONTEXT_LOST,       /* a CUDA call failed, and only a new process recovers */
 };
 
 struct gpu_error {
     char message[400];
+    int column; /* of the fault in an expression, or 0 */
 };
 
 /* Fills `error` and returns `status`. */
 PRINTF_LIKE(3)
 enum gpu_status gpu_fail(struct gpu_error *error, enum gpu_status status, const char *format, ...);
+
+/* The same, for a fault in an expression. */
+PRINTF_LIKE(4)
+enum gpu_status gpu_fail_at(struct gpu_error *error, enum gpu_status status, int column,
+                            const char *format, ...);

@@ -1,27 +1,41 @@
 #include "gpu/backend.h"
 
-/* The compiler vectorises each loop. */
-#define ADD_CASE(constant, name, type)                                                             \
-    case constant:                                                                                 \
-        for (size_t index = 0; index < bytes / sizeof(type); index++)                              \
-            ((type *)a)[index] += ((const type *)b)[index];                                        \
-        break;
+#include <stdlib.h>
 
-static void add_piece(void *restrict a, const void *restrict b, size_t bytes, enum gpu_dtype dtype)
+#include "gpu/cpu/evaluate.h"
+
+static enum gpu_status allocate(struct gpu_stream *stream, size_t bytes, void **d_data,
+                                struct gpu_error *error)
 {
-    switch (dtype) {
-        GPU_DTYPES(ADD_CASE)
-    }
+    (void)stream;
+    *d_data = aligned_alloc(GPU_ALIGNMENT_BYTES, bytes);
+    return *d_data ? GPU_OK
+                   : gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
+                              "The system refused the %zu bytes that the vector needs. Delete "
+                              "other vectors.",
+                              bytes);
 }
 
-static enum gpu_status add(struct gpu_stream *stream, const struct gpu_piece *pieces, size_t count,
+static void free_data(struct gpu_stream *stream, void *d_data)
+{
+    (void)stream;
+    free(d_data);
+}
+
+static enum gpu_status run(struct gpu_stream *stream, const struct gpu_piece *pieces, size_t count,
                            struct gpu_error *error)
 {
     (void)stream;
     (void)error;
-    for (const struct gpu_piece *piece = pieces; piece < pieces + count; piece++)
-        add_piece(piece->a, piece->b, piece->bytes, piece->dtype);
+    for (size_t index = 0; index < count; index++)
+        gpu_cpu_evaluate(&pieces[index]);
     return GPU_OK;
 }
 
-const struct gpu_backend GPU_CPU_BACKEND = {.name = "cpu", .add = add};
+const struct gpu_backend GPU_CPU_BACKEND = {
+    .name = "cpu",
+    .launch_work = (size_t)1 << 22,
+    .allocate = allocate,
+    .free = free_data,
+    .run = run,
+};

@@ -1,19 +1,16 @@
-/* Kernels read and write pinned host memory in place, which for one add beats copying. */
+/* Streams and memory. */
 #include "gpu/backend.h"
 
 #include <stdlib.h>
 
 #include "gpu/cuda/check.h"
-#include "gpu/cuda/kernels.h"
+#include "gpu/cuda/stream.h"
 
-struct gpu_stream {
-    cudaStream_t stream;
-    int takes_host_pointers;
-};
-
+/* No job depends on a result that is cast away here, and after a lost context each is a failure. */
 static void close_stream(struct gpu_stream *stream)
 {
-    /* No job depends on this result, and after a lost context it is always a failure. */
+    if (stream->h_partials)
+        (void)cudaFreeHost(stream->h_partials);
     if (stream->stream)
         (void)cudaStreamDestroy(stream->stream);
     free(stream);
@@ -23,6 +20,7 @@ static cudaError_t create_stream(int device, bool urgent, struct gpu_stream *str
 {
     int lowest = 0;
     int highest = 0;
+    stream->device = device;
     cudaError_t result = cudaSetDevice(device);
     if (!result)
         result = cudaDeviceGetAttribute(&stream->takes_host_pointers,
@@ -41,8 +39,14 @@ static enum gpu_status open_stream(int device, bool urgent, struct gpu_stream **
     struct gpu_stream *stream = calloc(1, sizeof *stream);
     if (!stream)
         return gpu_fail(error, GPU_MEMORY_FULL, "The host is out of memory.");
+    cudaError_t result = create_stream(device, urgent, stream);
     enum gpu_status status =
-        gpu_cuda_check(create_stream(device, urgent, stream), "open the device", error);
+        result == cudaErrorMemoryAllocation
+            ? gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
+                       "Device %d is too full for a CUDA context (cudaErrorMemoryAllocation). GET "
+                       "/devices/%d/telemetry shows which processes hold its memory.",
+                       device, device)
+            : gpu_cuda_check(result, "open the device", error);
     if (status)
         close_stream(stream);
     else
@@ -64,45 +68,62 @@ static enum gpu_status unpin(int device, void *h_segment, struct gpu_error *erro
                           error);
 }
 
-static cudaError_t map_pieces(const struct gpu_piece *h_pieces, size_t count,
-                              struct gpu_piece *d_pieces)
+/* Left alone, the pool would give memory back at every wait, and take milliseconds to map it anew.
+ */
+static cudaError_t find_pool(struct gpu_stream *stream)
 {
-    cudaError_t result = cudaSuccess;
-    for (size_t index = 0; index < count && !result; index++) {
-        d_pieces[index] = h_pieces[index];
-        result = cudaHostGetDevicePointer(&d_pieces[index].a, h_pieces[index].a, 0);
-        if (!result)
-            result = cudaHostGetDevicePointer(&d_pieces[index].b, h_pieces[index].b, 0);
-    }
-    return result;
+    if (stream->pool)
+        return cudaSuccess;
+    cudaError_t result = cudaDeviceGetDefaultMemPool(&stream->pool, stream->device);
+    return result ? result
+                  : cudaMemPoolSetAttribute(stream->pool, cudaMemPoolAttrReleaseThreshold,
+                                            &(uint64_t){UINT64_MAX});
 }
 
-static enum gpu_status add(struct gpu_stream *stream, const struct gpu_piece *h_pieces,
-                           size_t count, struct gpu_error *error)
+static void trim(struct gpu_stream *stream, size_t keep_bytes)
 {
-    struct gpu_piece mapped[GPU_MAX_PIECES];
-    const struct gpu_piece *d_pieces = stream->takes_host_pointers ? h_pieces : mapped;
-    enum gpu_status status = GPU_OK;
-    if (!stream->takes_host_pointers)
-        status = gpu_cuda_check(map_pieces(h_pieces, count, mapped), "map host memory", error);
-    if (!status)
-        status = gpu_cuda_check(gpu_cuda_launch_add(stream->stream, d_pieces, count),
-                                "launch the kernel", error);
-    /* This spins. Sleeping on an event made large jobs a quarter slower. */
-    if (!status)
-        status = gpu_cuda_check(cudaStreamSynchronize(stream->stream), "finish the kernel", error);
-    return status;
+    if (!find_pool(stream) && !cudaStreamSynchronize(stream->stream))
+        (void)cudaMemPoolTrimTo(stream->pool, keep_bytes);
+}
+
+static enum gpu_status allocate(struct gpu_stream *stream, size_t bytes, void **d_data,
+                                struct gpu_error *error)
+{
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    cudaError_t result = find_pool(stream);
+    if (!result)
+        result = cudaMallocAsync(d_data, bytes, stream->stream);
+    if (result != cudaErrorMemoryAllocation)
+        return gpu_cuda_check(result, "allocate device memory", error);
+    /* A failed attempt may leave the pool holding all that it could get. */
+    trim(stream, 0);
+    if (cudaMemGetInfo(&free_bytes, &total_bytes))
+        return gpu_cuda_check(result, "allocate device memory", error);
+    return gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
+                    "The vector needs %zu bytes, and device %d has %zu of its %zu free. GET "
+                    "/devices/%d/telemetry shows which processes hold the rest.",
+                    bytes, stream->device, free_bytes, total_bytes, stream->device);
+}
+
+static void free_data(struct gpu_stream *stream, void *d_data)
+{
+    (void)cudaFreeAsync(d_data, stream->stream);
 }
 
 const struct gpu_backend *gpu_cuda_backend(void)
 {
     static const struct gpu_backend BACKEND = {
         .name = "cuda",
+        .launch_work = (size_t)1 << 31,
         .open = open_stream,
         .close = close_stream,
         .pin = pin,
         .unpin = unpin,
-        .add = add,
+        .trim = trim,
+        .allocate = allocate,
+        .free = free_data,
+        .run = gpu_cuda_run,
     };
     return &BACKEND;
 }

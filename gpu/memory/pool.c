@@ -195,16 +195,28 @@ static void return_slot(const struct gpu_buffer *buffer)
     pthread_mutex_unlock(&shelf->lock);
 }
 
-enum gpu_status gpu_buffer_take(struct gpu_pool *pool, size_t bytes, struct gpu_buffer *buffer,
-                                struct gpu_error *error)
+static enum gpu_status take(struct gpu_pool *pool, size_t slot_bytes, size_t bytes,
+                            struct gpu_buffer *buffer, struct gpu_error *error)
 {
     enum gpu_status status = reserve(pool, bytes, error);
     if (status)
         return status;
-    status = take_slot(pool, slot_bytes_for(bytes), bytes, buffer, error);
+    status = take_slot(pool, slot_bytes, bytes, buffer, error);
     if (status)
         atomic_fetch_sub(&pool->taken_bytes, bytes);
     return status;
+}
+
+enum gpu_status gpu_buffer_take(struct gpu_pool *pool, size_t bytes, struct gpu_buffer *buffer,
+                                struct gpu_error *error)
+{
+    return take(pool, slot_bytes_for(bytes), bytes, buffer, error);
+}
+
+enum gpu_status gpu_buffer_take_steady(struct gpu_pool *pool, size_t bytes,
+                                       struct gpu_buffer *buffer, struct gpu_error *error)
+{
+    return take(pool, next_power_of_two(slot_bytes_for(bytes)), bytes, buffer, error);
 }
 
 /* To a slot twice as large, and past one segment to a slot that it will never outgrow. */

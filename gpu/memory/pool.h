@@ -34,6 +34,11 @@ size_t gpu_pool_kept_bytes(const struct gpu_pool *pool);
 MUST_CHECK enum gpu_status gpu_buffer_take(struct gpu_pool *pool, size_t bytes,
                                            struct gpu_buffer *buffer, struct gpu_error *error);
 
+/* The same, but where its segments begin depends on its size alone. */
+MUST_CHECK enum gpu_status gpu_buffer_take_steady(struct gpu_pool *pool, size_t bytes,
+                                                  struct gpu_buffer *buffer,
+                                                  struct gpu_error *error);
+
 /* `bytes` is the new size, and `limit_bytes` the most that it will ever be. The data may move while
  * it is small. */
 MUST_CHECK enum gpu_status gpu_buffer_grow(struct gpu_buffer *buffer, size_t bytes,

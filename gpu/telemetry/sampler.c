@@ -9,6 +9,8 @@
 #define PATIENCE_NS (2 * NS_PER_SECOND) /* for NVML, at start-up and at shutdown */
 
 struct device {
+    atomic_bool is_lost;
+    CACHE_LINE_GAP(probe);
     struct gpu_probe probe;
 
     /* Under the lock. */
@@ -51,6 +53,7 @@ static void take_round(struct gpu_sampler *sampler, const struct gpu_nvml *nvml)
     for (int id = 0; id < sampler->device_count; id++) {
         struct device *device = &sampler->devices[id];
         gpu_probe_read(&device->probe, nvml);
+        atomic_store(&device->is_lost, device->probe.sample.status == GPU_NVML_GPU_IS_LOST);
         pthread_mutex_lock(&sampler->lock);
         device->latest = device->probe.sample;
         device->history[device->samples_taken++ % sampler->history_length] =
@@ -152,6 +155,11 @@ int64_t gpu_sampler_published_ns(const struct gpu_sampler *sampler)
 int64_t gpu_sampler_interval_ns(const struct gpu_sampler *sampler)
 {
     return sampler->interval_ns;
+}
+
+bool gpu_sampler_is_lost(const struct gpu_sampler *sampler, int device)
+{
+    return atomic_load(&sampler->devices[device].is_lost);
 }
 
 void gpu_sampler_latest(struct gpu_sampler *sampler, int device, struct gpu_sample *sample)

@@ -21,6 +21,11 @@ int64_t gpu_sampler_published_ns(const struct gpu_sampler *sampler);
 
 int64_t gpu_sampler_interval_ns(const struct gpu_sampler *sampler);
 
+#define GPU_FALLEN_OFF_BUS "The GPU has fallen off the bus. gpuserve doctor gives the fix."
+
+/* As of the latest sample. It takes no lock. */
+bool gpu_sampler_is_lost(const struct gpu_sampler *sampler, int device);
+
 void gpu_sampler_latest(struct gpu_sampler *sampler, int device, struct gpu_sample *sample);
 void gpu_sampler_listing(struct gpu_sampler *sampler, struct gpu_nvml_listing *listing);
 

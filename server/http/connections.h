@@ -18,10 +18,19 @@ struct server_connections {
     int64_t next_sweep_ns;
 };
 
+/* A reply with no set end. While it waits for its next part, libmicrohttpd does not watch it. */
+struct server_stream {
+    void (*abandon)(struct server_stream *stream);
+};
+
+/* NULL when it has ended. Nothing waits for a client to read the rest of a stream. */
+void server_connections_set_stream(struct MHD_Connection *connection, struct server_stream *stream);
+
 /* For MHD_OPTION_NOTIFY_CONNECTION. Its closure is a struct server_connections. */
 void server_connections_notify(void *closure, struct MHD_Connection *connection, void **slot,
                                enum MHD_ConnectionNotificationCode code);
 
 /* libmicrohttpd misses the end of a client's stream if it arrives together with the last bytes.
- * This has it look again at each such connection, at most every SERVER_SWEEP_MS. */
-void server_connections_sweep(struct server_connections *connections);
+ * This has it look again at each such connection, at most every SERVER_SWEEP_MS. It also
+ * abandons streams whose client has left, or would hold up a stop. */
+void server_connections_sweep(struct server_connections *connections, bool stopping);

@@ -1,12 +1,12 @@
 #include "server/http/front.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "api/routes.h"
+#include "server/http/response.h"
 
 #define SMALL_BUFFER_BYTES (32 * KIB)
 #define BULK_BUFFER_BYTES (256 * KIB)
@@ -58,14 +58,10 @@ static void turn_away(const struct server_front *front, int fd)
              "All %zu connections that max-connections allows are open. Try again shortly.",
              front->context->settings->max_connections);
     gpu_counter_add(&front->desk->tally.requests[api_routes_number(NULL)][problem.status], 1);
-    char *document = api_problem_render(&problem);
-    if (document)
-        dprintf(fd,
-                "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nRetry-After: 1\r\n"
-                "Content-Type: application/problem+json\r\nContent-Length: %zu\r\n\r\n%s",
-                strlen(document), document);
-    free(document);
-    shutdown(fd, SHUT_WR);
+    struct api_reply reply = {0};
+    api_reply_set_problem(&reply, &problem);
+    server_response_write_last(fd, &reply, NULL);
+    api_reply_fini(&reply);
     server_linger_keep(front->context->linger, fd);
     close(fd);
 }

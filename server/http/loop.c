@@ -76,7 +76,7 @@ static void *run_loop(void *argument)
         int64_t grace_ends_ns = atomic_load(&loop->grace_ends_ns);
         struct server_requests before = *requests;
         gpu_mailbox_open_all(&loop->mailbox);
-        server_connections_sweep(&loop->connections);
+        server_connections_sweep(&loop->connections, grace_ends_ns != 0);
         MHD_run(loop->daemon);
         size_t tick_ms = api_events_tick(requests->desk);
         /* While it only polls, it gives way to any thread on this core: that may be the worker. */

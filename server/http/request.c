@@ -4,6 +4,7 @@
 
 #include "api/exchange.h"
 #include "gpu/base/trace.h"
+#include "server/http/connections.h"
 #include "server/http/response.h"
 #include "server/log.h"
 
@@ -17,14 +18,21 @@ struct request {
     struct MHD_Connection *connection; /* NULL if it closed while the request was pending */
     struct server_head head;
     int64_t started_ns;
-    int64_t refused_ns; /* when a problem was found in mid-body, or 0 */
+    size_t received_bytes;
+    struct server_stream stream;
     int64_t suspend_at_ns;
     uint64_t trace_range;
     bool is_receiving;
     bool is_pending;
     bool is_suspended;
     bool has_unread_body;
+    bool is_abandoned;
 };
+
+static int socket_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
 
 static void destroy(struct request *request)
 {
@@ -85,6 +93,8 @@ static ssize_t read_stream(void *closure, uint64_t position, char *out, size_t c
 {
     (void)position;
     struct request *request = closure;
+    if (request->is_abandoned)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
     const struct api_reply *reply = &request->exchange.reply;
     ssize_t bytes = reply->read_stream(reply->stream, out, capacity);
     if (bytes == 0)
@@ -92,21 +102,39 @@ static ssize_t read_stream(void *closure, uint64_t position, char *out, size_t c
     return bytes < 0 ? MHD_CONTENT_READER_END_OF_STREAM : bytes;
 }
 
+static void abandon(struct server_stream *stream)
+{
+    struct request *request = CONTAINER_OF(stream, struct request, stream);
+    request->is_abandoned = true;
+    wake(&request->exchange);
+}
+
+static struct MHD_Response *create_stream(struct request *request)
+{
+    request->stream.abandon = abandon;
+    server_connections_set_stream(request->connection, &request->stream);
+    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream,
+                                             request, NULL);
+}
+
+static void hand_over(struct request *request)
+{
+    request->is_pending = true;
+    request->requests->pending++;
+    request->suspend_at_ns = clock_now_ns() + request->requests->spin_ns;
+}
+
 static enum MHD_Result answer(struct request *request)
 {
     stop_receiving(request);
     if (!api_exchange_answer(&request->exchange)) {
-        request->is_pending = true;
-        request->requests->pending++;
-        request->suspend_at_ns = clock_now_ns() + request->requests->spin_ns;
+        hand_over(request);
         return MHD_YES;
     }
     log_reply(request);
     const struct api_reply *reply = &request->exchange.reply;
     struct MHD_Response *response =
-        reply->read_stream ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES,
-                                                               read_stream, request, NULL)
-                           : server_response_create(reply);
+        reply->read_stream ? create_stream(request) : server_response_create(reply);
     return server_response_queue(request->connection, response, reply, &request->head,
                                  atomic_load(&request->exchange.service->stopping));
 }
@@ -140,15 +168,33 @@ static enum MHD_Result begin(struct request *request, const char *version)
     return request->has_unread_body ? answer(request) : MHD_YES;
 }
 
-/* No reply can be queued in mid-body, so a refused one is read on, but not for ever. */
-static enum MHD_Result receive(struct request *request, const char *upload, size_t bytes)
+/* libmicrohttpd can queue no reply in mid-body, and the rest of it may take minutes. */
+static enum MHD_Result refuse_in_mid_body(struct request *request)
 {
-    api_exchange_receive(&request->exchange, upload, bytes);
-    if (!request->exchange.problem.status)
+    stop_receiving(request);
+    request->has_unread_body = api_exchange_answer(&request->exchange);
+    log_reply(request);
+    server_response_write_last(socket_of(request->connection), &request->exchange.reply,
+                               request->head.is_origin_allowed ? request->head.origin : NULL);
+    return MHD_NO;
+}
+
+static enum MHD_Result receive(struct request *request, const char *upload, size_t *bytes)
+{
+    struct api_exchange *exchange = &request->exchange;
+    size_t offered_bytes = *bytes;
+    bool is_ours = api_exchange_receive(exchange, upload, bytes);
+    request->received_bytes += offered_bytes - *bytes;
+    if (!is_ours) {
+        /* At once, since in mid-body only a resume has the handler called again. */
+        hand_over(request);
+        suspend(request);
         return MHD_YES;
-    if (!request->refused_ns)
-        request->refused_ns = clock_now_ns();
-    return clock_now_ns() - request->refused_ns < SERVER_LINGER_NS ? MHD_YES : MHD_NO;
+    }
+    bool is_nearly_read =
+        !exchange->request.chunked &&
+        exchange->request.content_length - request->received_bytes <= SKIPPED_BODY_BYTES;
+    return !exchange->problem.status || is_nearly_read ? MHD_YES : refuse_in_mid_body(request);
 }
 
 enum MHD_Result server_request_handle(void *closure, struct MHD_Connection *connection,
@@ -168,9 +214,7 @@ enum MHD_Result server_request_handle(void *closure, struct MHD_Connection *conn
     }
     if (request->is_pending)
         return keep_waiting(request);
-    size_t bytes = *upload_bytes;
-    *upload_bytes = 0;
-    return bytes > 0 ? receive(request, upload, bytes) : answer(request);
+    return *upload_bytes > 0 ? receive(request, upload, upload_bytes) : answer(request);
 }
 
 void server_request_complete(void *closure, struct MHD_Connection *connection, void **slot,
@@ -181,10 +225,10 @@ void server_request_complete(void *closure, struct MHD_Connection *connection, v
     struct request *request = *slot;
     if (!request)
         return;
-    if (request->has_unread_body) {
-        int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        server_linger_keep(requests->context->linger, fd);
-    }
+    if (request->has_unread_body)
+        server_linger_keep(requests->context->linger, socket_of(connection));
+    if (request->stream.abandon)
+        server_connections_set_stream(connection, NULL);
     stop_receiving(request);
     *slot = NULL;
     request->connection = NULL;

@@ -1,8 +1,11 @@
 #include "server/http/response.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 
-#include "api/resources/job_headers.h"
+#include "api/jobs/headers.h"
+#include "gpu/base/text.h"
 
 #define BLOCK_BYTES (256 * KIB)
 
@@ -46,7 +49,8 @@ static void add_cors_headers(struct MHD_Response *response, const struct server_
         MHD_add_response_header(response, "Timing-Allow-Origin", head->origin);
         return;
     }
-    MHD_add_response_header(response, "Access-Control-Allow-Methods", "GET, HEAD, POST");
+    MHD_add_response_header(response, "Access-Control-Allow-Methods",
+                            "GET, HEAD, POST, PUT, DELETE");
     MHD_add_response_header(response, "Access-Control-Allow-Headers",
                             head->requested_headers ? head->requested_headers : "Content-Type");
     MHD_add_response_header(response, "Access-Control-Max-Age", "7200");
@@ -70,4 +74,18 @@ enum MHD_Result server_response_queue(struct MHD_Connection *connection,
         complete ? MHD_queue_response(connection, reply->status, response) : MHD_NO;
     MHD_destroy_response(response);
     return result;
+}
+
+void server_response_write_last(int fd, const struct api_reply *reply, const char *allowed_origin)
+{
+    char headers[1024] = "";
+    for (size_t index = 0; index < reply->header_count; index++)
+        TEXT_APPEND(headers, "%s: %s\r\n", reply->headers[index].name, reply->headers[index].value);
+    if (allowed_origin)
+        TEXT_APPEND(headers, "Access-Control-Allow-Origin: %.512s\r\nVary: Origin\r\n",
+                    allowed_origin);
+    const char *text = reply->own_text ? reply->own_text : "";
+    dprintf(fd, "HTTP/1.1 %u %s\r\nConnection: close\r\n%sContent-Length: %zu\r\n\r\n%s",
+            reply->status, MHD_get_reason_phrase_for(reply->status), headers, strlen(text), text);
+    shutdown(fd, SHUT_WR);
 }

@@ -11,3 +11,7 @@ struct MHD_Response *server_response_create(const struct api_reply *reply);
 enum MHD_Result server_response_queue(struct MHD_Connection *connection,
                                       struct MHD_Response *response, const struct api_reply *reply,
                                       const struct server_head *head, bool then_close);
+
+/* Writes a problem's reply straight to the socket, where libmicrohttpd cannot. `allowed_origin` may
+ * be NULL. */
+void server_response_write_last(int fd, const struct api_reply *reply, const char *allowed_origin);

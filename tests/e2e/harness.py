@@ -169,7 +169,16 @@ class Daemon:
         paths = {
             route["path"] for route in self.get("/").json()["routes"] if route["method"] == "GET"
         }
-        for path in paths - {"/events"}:
+        assert self.get("/vectors/absent").status == 404
+        for path in paths - {"/events", "/vectors/{name}"}:
             assert self.get(path.replace("{id}", "0")).status == 200
         with self.events() as events:
             assert next(events)
+
+    def put(self, name, body, query="", **headers):
+        return self.request("PUT", f"/vectors/{name}{query}", body, **headers)
+
+    def compute(self, expr, query="", accept="*/*", **fields):
+        return self.request(
+            "POST", f"/compute{query}", json.dumps({"expr": expr, **fields}).encode(), Accept=accept
+        )

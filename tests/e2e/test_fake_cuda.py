@@ -184,8 +184,8 @@ def test_auto_avoids_a_busy_device_and_a_signal_waits_for_both(start_fake):
 @pytest.mark.parametrize(
     ("fault", "length"),
     [
-        ("cudaSetDevice:2:1", 5),
-        ("cudaStreamCreateWithPriority:2:1", 5),
+        ("cudaSetDevice:999:1", 5),
+        ("cudaStreamCreateWithPriority:999:1", 5),
         ("cudaHostRegister:2:1", 5),
         ("cudaHostRegister:2:4", 2**21),
         ("cudaHostGetDevicePointer:2:2", 5),
@@ -197,11 +197,18 @@ def test_auto_avoids_a_busy_device_and_a_signal_waits_for_both(start_fake):
 )
 def test_a_cuda_failure_fails_one_job(start_fake, fault, length):
     pair = random_pair("float32", length)
+    name = "cudaErrorUnknown" if ":999:" in fault else "cudaErrorMemoryAllocation"
     with start_fake(FAKE_CUDA_FAULT=fault) as daemon:
-        daemon.add(npy(*pair)).assert_problem(500, "cuda_error", says="cudaErrorMemoryAllocation")
-        assert re.search("error .*cudaErrorMemoryAllocation", daemon.log)
+        daemon.add(npy(*pair)).assert_problem(500, "cuda_error", says=name)
+        assert re.search(f"error .*{name}", daemon.log)
         assert daemon.get("/readyz").status == 200
         assert_is_sum(decode(daemon.add(npy(*pair))), *pair)
+
+
+def test_a_card_too_full_for_a_context(start_fake):
+    with start_fake(FAKE_CUDA_FAULT="cudaSetDevice:2:1") as daemon:
+        daemon.put("x", "[1]").assert_problem(507, "out_of_vector_memory", says="too full")
+        daemon.assert_still_adds()
 
 
 def test_a_lost_context_shows_in_both_health_checks(start_fake):

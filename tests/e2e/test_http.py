@@ -15,7 +15,7 @@ def test_the_index_lists_routes_that_exist(daemon):
         r["path"] for r in routes
     }
     for route in routes:
-        reply = daemon.request("DELETE", route["path"].replace("{id}", "0"))
+        reply = daemon.request("PATCH", route["path"].replace("{id}", "0"))
         reply.assert_problem(405, "method_not_allowed", says=route["method"])
         assert route["method"] in reply.headers["Allow"]
 

@@ -35,10 +35,14 @@ def test_requests_and_jobs_are_counted_over_all_threads(start, backend):
         metrics = daemon.metrics()
         for connection in connections:
             connection.close()
-    assert {name: value for name, value in metrics.items() if "requests" in name} == {
-        'gpuserve_requests_total{route="/vecadd",status="2xx",code="ok"}': 6,
-        'gpuserve_requests_total{route="/vecadd",status="4xx",code="invalid_json"}': 1,
-        'gpuserve_requests_total{route="other",status="4xx",code="not_found"}': 1,
+    assert {
+        name.removeprefix("gpuserve_requests_total"): value
+        for name, value in metrics.items()
+        if "requests" in name
+    } == {
+        '{method="POST",route="/vecadd",status="2xx",code="ok"}': 6,
+        '{method="POST",route="/vecadd",status="4xx",code="invalid_json"}': 1,
+        '{method="other",route="other",status="4xx",code="not_found"}': 1,
     }
     device = f'device="{0 if backend == "cuda" else "cpu"}"'
     expected = {

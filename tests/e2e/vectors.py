@@ -42,11 +42,30 @@ def decode(reply):
     return np.load(io.BytesIO(reply.body))
 
 
-def assert_is_sum(result, a, b):
+def assert_same(result, expected):
     """Bit for bit, but for the payloads of NaNs."""
-    with np.errstate(all="ignore"):
-        expected = np.asarray(a + b)
     assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
     bits = f"u{expected.itemsize}"
     same = (result.view(bits) == expected.view(bits)) | (np.isnan(result) & np.isnan(expected))
-    assert same.all(), f"first wrong element: {np.argmin(same)}"
+    first = np.argmin(same) if same.size else None
+    assert same.all(), f"element {first} is {result.flat[first]}, not {expected.flat[first]}"
+
+
+def assert_is_sum(result, a, b):
+    with np.errstate(all="ignore"):
+        assert_same(result, np.asarray(a + b))
+
+
+def upload(daemon, **vectors):
+    for name, vector in vectors.items():
+        reply = daemon.put(name, npy(vector))
+        assert reply.status in (200, 201), reply.body
+
+
+def evaluate(daemon, expr, **fields):
+    """A vector, or an array of no dimensions for a scalar."""
+    return decode(daemon.compute(expr, accept=NPY, **fields))
+
+
+def download(daemon, name, query=""):
+    return decode(daemon.get(f"/vectors/{name}{query}", Accept=RAW))

@@ -1,8 +1,10 @@
 #include "tests/fakes/cuda_faults.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int fake_setting(const char *name, int fallback)
 {
@@ -39,4 +41,20 @@ const char *cudaGetErrorString(cudaError_t error)
 {
     (void)error;
     return "planted";
+}
+
+void fake_require(bool condition, const char *rule)
+{
+    if (!condition) {
+        fprintf(stderr, "fake CUDA: broken rule: %s\n", rule);
+        abort();
+    }
+}
+
+void fake_pass_gate(const char *what)
+{
+    const char *gate = getenv("FAKE_CUDA_GATE");
+    fprintf(stderr, "fake CUDA: %s\n", what);
+    while (gate && access(gate, F_OK) == 0)
+        usleep(1000);
 }

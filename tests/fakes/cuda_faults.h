@@ -6,14 +6,25 @@
  *   FAKE_CUDA_MAJOR    device 0's major compute capability (default 9)
  *   FAKE_CUDA_FAULT    FUNCTION:CODE:N makes the Nth call of that function fail
  *   FAKE_CUDA_SLOW_MS  how long each launch takes
- *   FAKE_CUDA_GATE     a file, which holds up a self-test for as long as it exists
- *   FAKE_CUDA_DAMAGE   1 damages a word in device memory, and 2 one on its way to the host
+ *   FAKE_CUDA_ROOM_MIB the device memory that other processes have left (default: plenty)
+ *   FAKE_CUDA_GATE     a file, which holds up every launch of a sum or a self-test for as long as
+ * it exists FAKE_CUDA_DAMAGE   1 damages a word in device memory, and 2 one on its way to the host
  *   FAKE_SYSTEM_ROOT   a folder that stands for /, with its own /dev, /proc, /sys and /usr */
 #pragma once
 
 #include <cuda_runtime_api.h>
+#include <stdbool.h>
 
 int fake_setting(const char *name, int fallback);
 
 /* The result planted for this call of `function`, usually success. */
 cudaError_t fake_fault(const char *function);
+
+/* Aborts unless the condition holds. */
+void fake_require(bool condition, const char *rule);
+
+/* Logs that `what` has begun, and returns once FAKE_CUDA_GATE is open. */
+void fake_pass_gate(const char *what);
+
+/* The host's address for memory that a kernel uses. */
+void *fake_reach(void *d_address, size_t bytes);

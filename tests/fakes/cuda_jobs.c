@@ -1,11 +1,9 @@
-/* Streams, pinning and the kernel. It aborts on any use that a real GPU might punish. */
+/* Streams and pinning. It aborts on any use that a real GPU might punish. */
+#include "gpu/backend.h"
+#include "tests/fakes/cuda_faults.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
-
-#include "gpu/cuda/kernels.h"
-#include "tests/fakes/cuda_faults.h"
 
 /* A device's address is never the host's here, as under WSL2. */
 #define DEVICE_OFFSET ((ptrdiff_t)1 << 56)
@@ -17,14 +15,6 @@ static struct range {
 static size_t pinned_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool has_device;
-
-static void require(bool condition, const char *rule)
-{
-    if (!condition) {
-        fprintf(stderr, "fake CUDA: broken rule: %s\n", rule);
-        abort();
-    }
-}
 
 /* Under the lock. */
 static struct range *find_range(const char *address, size_t bytes)
@@ -46,10 +36,11 @@ cudaError_t cudaSetDevice(int device)
 
 cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)
 {
-    require(has_device && (flags & cudaHostRegisterMapped), "pinning needs a device and a mapping");
+    fake_require(has_device && (flags & cudaHostRegisterMapped),
+                 "pinning needs a device and a mapping");
     cudaError_t result = fake_fault("cudaHostRegister");
     pthread_mutex_lock(&lock);
-    require(!find_range(ptr, 1) && pinned_count < COUNT_OF(pinned), "memory is pinned once");
+    fake_require(!find_range(ptr, 1) && pinned_count < COUNT_OF(pinned), "memory is pinned once");
     if (!result)
         pinned[pinned_count++] = (struct range){ptr, size};
     pthread_mutex_unlock(&lock);
@@ -60,7 +51,7 @@ cudaError_t cudaHostUnregister(void *ptr)
 {
     pthread_mutex_lock(&lock);
     struct range *range = find_range(ptr, 1);
-    require(has_device && range && range->begin == ptr, "only pinned memory is unpinned");
+    fake_require(has_device && range && range->begin == ptr, "only pinned memory is unpinned");
     *range = pinned[--pinned_count];
     pthread_mutex_unlock(&lock);
     return cudaSuccess;
@@ -73,32 +64,33 @@ cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int f
     return fake_fault("cudaHostGetDevicePointer");
 }
 
-static void *host_address(void *d_address, size_t bytes)
+cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)
 {
-    char *address = (char *)d_address - DEVICE_OFFSET;
-    pthread_mutex_lock(&lock);
-    require(find_range(address, bytes), "a piece lies in one pinned range");
-    pthread_mutex_unlock(&lock);
-    require((uintptr_t)address % GPU_ALIGNMENT_BYTES == 0, "a piece is aligned");
-    return address;
+    (void)flags;
+    cudaError_t result = fake_fault("cudaHostAlloc");
+    if (result)
+        return result;
+    *pHost = malloc(size);
+    return cudaHostRegister(*pHost, size, cudaHostRegisterMapped);
 }
 
-cudaError_t gpu_cuda_launch_add(cudaStream_t stream, const struct gpu_piece *d_pieces, size_t count)
+cudaError_t cudaFreeHost(void *ptr)
 {
-    require(stream && count > 0 && count <= GPU_MAX_PIECES, "a launch has a stream and pieces");
-    cudaError_t result = fake_fault("cudaLaunchKernel");
-    int slow_ms = fake_setting("FAKE_CUDA_SLOW_MS", 0);
-    if (slow_ms) {
-        fputs("fake CUDA: launch\n", stderr);
-        usleep((useconds_t)slow_ms * 1000);
-    }
-    for (size_t index = 0; index < count && !result; index++) {
-        struct gpu_piece piece = d_pieces[index];
-        piece.a = host_address(piece.a, piece.bytes);
-        piece.b = host_address(piece.b, piece.bytes);
-        require(!GPU_CPU_BACKEND.add(NULL, &piece, 1, NULL), "the CPU can add");
-    }
+    cudaError_t result = cudaHostUnregister(ptr);
+    free(ptr);
     return result;
+}
+
+void *fake_reach(void *d_address, size_t bytes)
+{
+    fake_require((uintptr_t)d_address % GPU_ALIGNMENT_BYTES == 0, "a piece is aligned");
+    if ((uintptr_t)d_address < DEVICE_OFFSET)
+        return d_address;
+    char *address = (char *)d_address - DEVICE_OFFSET;
+    pthread_mutex_lock(&lock);
+    fake_require(find_range(address, bytes), "a piece on the host lies in one pinned range");
+    pthread_mutex_unlock(&lock);
+    return address;
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)

@@ -1,20 +1,12 @@
 /* Device memory and the self-test's kernels, in ordinary memory. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "gpu/base/common.h"
 #include "gpu/cuda/selftest_kernels.h"
 #include "tests/fakes/cuda_faults.h"
 
 enum { DAMAGE_IN_MEMORY = 1, DAMAGE_ON_LINK = 2 };
-
-cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
-{
-    *free = *total = 8 * MIB;
-    return cudaSuccess;
-}
 
 cudaError_t cudaMalloc(void **devPtr, size_t size)
 {
@@ -23,23 +15,9 @@ cudaError_t cudaMalloc(void **devPtr, size_t size)
     return result;
 }
 
-cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)
-{
-    (void)flags;
-    cudaError_t result = fake_fault("cudaHostAlloc");
-    *pHost = result ? NULL : malloc(size);
-    return result;
-}
-
 cudaError_t cudaFree(void *devPtr)
 {
     free(devPtr);
-    return cudaSuccess;
-}
-
-cudaError_t cudaFreeHost(void *ptr)
-{
-    free(ptr);
     return cudaSuccess;
 }
 
@@ -64,10 +42,7 @@ cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t 
 cudaError_t gpu_cuda_launch_fill(cudaStream_t stream, uint32_t *d_words, size_t count)
 {
     (void)stream;
-    const char *gate = getenv("FAKE_CUDA_GATE");
-    fputs("fake CUDA: self-test\n", stderr);
-    while (gate && access(gate, F_OK) == 0)
-        usleep(1000);
+    fake_pass_gate("self-test");
     for (size_t index = 0; index < count; index++)
         d_words[index] = GPU_TEST_WORD(index);
     return fake_fault("cudaLaunchKernel");

@@ -1,5 +1,5 @@
 /* Conversion on many threads must give the same bytes, and the same first error, as on one. */
-#include "api/formats/json/job.h"
+#include "api/formats/json/vectors.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,26 +53,26 @@ static enum api_status compare_readings(char *text, size_t bytes, size_t piece_b
     struct api_operands cut = {0};
     struct api_problem whole_problem = {0};
     struct api_problem cut_problem = {0};
-    enum api_status status = api_json_read_job(text, bytes, bytes, &alone, &whole, &whole_problem);
-    ck_assert_int_eq(api_json_read_job(text, bytes, piece_bytes, &shared, &cut, &cut_problem),
+    enum api_status status = api_json_read_pair(text, bytes, bytes, &alone, &whole, &whole_problem);
+    ck_assert_int_eq(api_json_read_pair(text, bytes, piece_bytes, &shared, &cut, &cut_problem),
                      status);
     ck_assert_str_eq(cut_problem.detail, whole_problem.detail);
     if (!status) {
-        size_t vector_bytes = gpu_job_vector_bytes(&whole.job);
-        ck_assert_uint_eq(cut.job.length, whole.job.length);
-        ck_assert_mem_eq(cut.job.buffer.data, whole.job.buffer.data, vector_bytes);
-        ck_assert_mem_eq(cut.job.buffer.data + cut.job.b_offset,
-                         whole.job.buffer.data + whole.job.b_offset, vector_bytes);
+        size_t vector_bytes = api_operands_vector_bytes(&whole);
+        ck_assert_uint_eq(cut.length, whole.length);
+        ck_assert_mem_eq(cut.buffer.data, whole.buffer.data, vector_bytes);
+        ck_assert_mem_eq(cut.buffer.data + cut.b_offset, whole.buffer.data + whole.b_offset,
+                         vector_bytes);
     }
-    gpu_buffer_release(&whole.job.buffer);
-    gpu_buffer_release(&cut.job.buffer);
+    gpu_buffer_release(&whole.buffer);
+    gpu_buffer_release(&cut.buffer);
     return status;
 }
 
 START_TEST(pieces_change_neither_vectors_nor_errors)
 {
     static char text[32 * KIB];
-    size_t outcomes[API_SHUTTING_DOWN + 1] = {0};
+    size_t outcomes[API_STATUSES] = {0};
     uint64_t seed = 3;
     for (size_t round = 0; round < 6000; round++) {
         size_t bytes = write_job(text, 1 + next_random(&seed) % 200, &seed);
@@ -93,8 +93,8 @@ static const size_t RESULT_LENGTHS[] = {0, 1, 8191, 8192, 8193, 100000};
 START_TEST(a_result_in_parts_is_the_whole_text)
 {
     struct api_problem problem;
-    struct gpu_job job = {.length = RESULT_LENGTHS[_i], .dtype = GPU_INT32};
-    ck_assert(!api_memory_take(&memory, gpu_job_vector_bytes(&job), 0, &job.buffer, &problem));
+    struct api_operands job = {.length = RESULT_LENGTHS[_i], .dtype = GPU_INT32};
+    ck_assert(!api_memory_take(&memory, api_operands_vector_bytes(&job), 0, &job.buffer, &problem));
     static char expected[2 * MIB];
     char *end = stpcpy(expected, "{\"result\":[");
     uint64_t seed = 4;

@@ -21,6 +21,7 @@ void add_json_job_tests(TCase *tests);
 void add_machine_tests(TCase *tests);
 void add_media_tests(TCase *tests);
 void add_number_tests(TCase *tests);
+void add_plan_tests(TCase *tests);
 void add_pool_tests(TCase *tests);
 void add_settings_tests(TCase *tests);
 void add_worker_tests(TCase *tests);

@@ -3,6 +3,7 @@
 
 #include <semaphore.h>
 
+#include "gpu/launch.h"
 #include "tests/unit/suites.h"
 
 enum { QUEUE_LIMIT = 200, SMALL = 333 };
@@ -11,6 +12,8 @@ static struct gpu_pool *pool;
 static struct gpu_worker *worker;
 static struct gpu_error error;
 static struct gpu_job jobs[QUEUE_LIMIT + 1];
+static struct gpu_buffer buffers[COUNT_OF(jobs)];
+static struct gpu_place places[COUNT_OF(jobs)][3];
 static struct gpu_mailbox finished;
 static size_t finished_count;
 static sem_t launch_began;
@@ -18,33 +21,33 @@ static sem_t gates[2]; /* for small and for large launches */
 static atomic_size_t launch_pieces;
 static _Atomic enum gpu_status planted;
 
-static enum gpu_status gated_add(struct gpu_stream *stream, const struct gpu_piece *pieces,
+static enum gpu_status gated_run(struct gpu_stream *stream, const struct gpu_piece *pieces,
                                  size_t count, struct gpu_error *failure)
 {
     launch_pieces = count;
     sem_post(&launch_began);
-    sem_wait(&gates[pieces[0].bytes > GPU_SMALL_VECTOR_BYTES]);
+    sem_wait(&gates[pieces[0].length * 4 > GPU_SMALL_VECTOR_BYTES]);
     enum gpu_status status = atomic_exchange(&planted, GPU_OK);
     return status ? gpu_fail(failure, status, "planted")
-                  : GPU_CPU_BACKEND.add(stream, pieces, count, failure);
+                  : GPU_CPU_BACKEND.run(stream, pieces, count, failure);
 }
 
 static void set_up(void)
 {
-    static const struct gpu_backend GATED = {.add = gated_add};
+    static const struct gpu_backend GATED = {.launch_work = SIZE_MAX / 2, .run = gated_run};
     sem_t *semaphores[] = {&launch_began, &gates[0], &gates[1]};
     for (size_t index = 0; index < COUNT_OF(semaphores); index++)
         sem_init(semaphores[index], 0, 0);
     ck_assert(gpu_mailbox_init(&finished));
     pool = gpu_pool_create(&GATED, 256 * MIB);
-    worker = gpu_worker_create(&(struct gpu_worker_options){&GATED, 0, QUEUE_LIMIT, 100000});
+    worker = gpu_worker_create(&(struct gpu_worker_options){&GATED, 0, QUEUE_LIMIT, 100000, 0});
 }
 
 static void tear_down(void)
 {
     gpu_worker_destroy(worker);
     for (size_t index = 0; index < COUNT_OF(jobs); index++)
-        gpu_buffer_release(&jobs[index].buffer);
+        gpu_buffer_release(&buffers[index]);
     gpu_pool_destroy(pool);
 }
 
@@ -64,15 +67,17 @@ static void wait_until_finished(size_t count)
 static enum gpu_status submit(size_t number, size_t length)
 {
     struct gpu_job *job = &jobs[number];
-    *job = (struct gpu_job){.b_offset = size_round_up(length * 4, GPU_ALIGNMENT_BYTES),
-                            .length = length,
-                            .dtype = GPU_INT32,
-                            .letter.open = count_finished,
-                            .reply_to = &finished};
-    ck_assert(!gpu_buffer_take(pool, 2 * job->b_offset, &job->buffer, &error));
+    struct gpu_buffer *buffer = &buffers[number];
+    size_t b_offset = size_round_up(length * 4, GPU_ALIGNMENT_BYTES);
+    *job =
+        (struct gpu_job){{.open = count_finished}, &finished, places[number], &GPU_PASS_ADD, length,
+                         .dtype = GPU_INT32};
+    for (size_t place = 0; place < 3; place++)
+        places[number][place] = (struct gpu_place){buffer, NULL, place == 2 ? b_offset : 0};
+    ck_assert(!gpu_buffer_take(pool, 2 * b_offset, buffer, &error));
     for (size_t index = 0; index < length; index++) {
-        ((uint32_t *)job->buffer.data)[index] = (uint32_t)index;
-        ((uint32_t *)(job->buffer.data + job->b_offset))[index] = (uint32_t)number;
+        ((uint32_t *)buffer->data)[index] = (uint32_t)index;
+        ((uint32_t *)(buffer->data + b_offset))[index] = (uint32_t)number;
     }
     return gpu_worker_submit(worker, job, &error);
 }
@@ -81,7 +86,7 @@ static void assert_added(size_t number)
 {
     size_t right = 0;
     for (size_t index = 0; index < jobs[number].length; index++)
-        right += ((uint32_t *)jobs[number].buffer.data)[index] == index + number;
+        right += ((uint32_t *)buffers[number].data)[index] == index + number;
     ck_assert_int_eq(jobs[number].status, GPU_OK);
     ck_assert_uint_eq(right, jobs[number].length);
 }
@@ -146,11 +151,10 @@ START_TEST(a_failed_launch_fails_only_its_jobs)
 }
 END_TEST
 
-START_TEST(a_lost_context_refuses_later_jobs)
+START_TEST(a_lost_context_is_remembered)
 {
     run_small_job(0, GPU_CONTEXT_LOST);
     ck_assert_str_eq(gpu_worker_fatal_error(worker), "planted");
-    ck_assert_int_eq(submit(1, SMALL), GPU_UNAVAILABLE);
 }
 END_TEST
 
@@ -160,5 +164,5 @@ void add_worker_tests(TCase *tests)
     tcase_add_test(tests, waiting_jobs_share_launches_and_the_queue_is_bounded);
     tcase_add_test(tests, smaller_jobs_finish_before_a_huge_one);
     tcase_add_test(tests, a_failed_launch_fails_only_its_jobs);
-    tcase_add_test(tests, a_lost_context_refuses_later_jobs);
+    tcase_add_test(tests, a_lost_context_is_remembered);
 }

@@ -1,10 +1,10 @@
 #include "api/formats/json/elements.h"
 
 #include <jansson.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "api/formats/json/number.h"
+#include "gpu/base/text.h"
 
 enum { MAX_ESCAPED_BYTES = 512, MAX_SHOWN_BYTES = 40 };
 
@@ -88,8 +88,9 @@ static void note_syntax_fault(struct api_json_piece *piece, const char *where, c
     piece->expected = expected;
 }
 
-void api_json_piece_read(struct api_json_piece *piece, enum gpu_dtype dtype)
+void api_json_piece_read(struct api_json_piece *piece)
 {
+    enum gpu_dtype dtype = piece->span->dtype;
     uint64_t discarded;
     size_t stride = piece->span->vector ? gpu_dtype_bytes(dtype) : 0;
     char *element = stride ? piece->span->vector + piece->first_index * stride : (char *)&discarded;
@@ -115,11 +116,25 @@ void api_json_piece_read(struct api_json_piece *piece, enum gpu_dtype dtype)
             break;
     }
     if (next != end || (piece->is_last && *end != ']'))
-        note_syntax_fault(piece, next, "',' or ']'");
+        note_syntax_fault(piece, next, piece->span->scalar_end ? "',' or '}'" : "',' or ']'");
 }
 
-enum api_status api_json_piece_explain(const struct api_json_piece *piece, const char *name,
-                                       enum gpu_dtype dtype, struct api_problem *problem)
+struct gpu_scalar api_json_scalar_read(const struct api_json_span *span)
+{
+    struct gpu_scalar real = {0};
+    struct gpu_scalar integer = {.is_integer = true};
+    const char *cursor = span->open;
+    read_element(&cursor, span->scalar_end, GPU_FLOAT64, &real.number);
+    cursor = span->open;
+    /* Zero stays real, for the sake of its sign. */
+    return real.number.real != 0 &&
+                   !read_element(&cursor, span->scalar_end, GPU_INT64, &integer.number)
+               ? integer
+               : real;
+}
+
+enum api_status api_json_piece_explain(const struct api_json_piece *piece, const char *name_prefix,
+                                       struct api_problem *problem)
 {
     static const char *const EXPLANATIONS[] = {
         [FAULT_OUT_OF_RANGE] = "which is out of range. Use a wider dtype, or scale the values",
@@ -129,13 +144,19 @@ enum api_status api_json_piece_explain(const struct api_json_piece *piece, const
         [FAULT_NULL] = "which is how JavaScript writes NaN and Infinity. Send those in quotes",
         [FAULT_BOOLEAN] = "which is not a number. Send 0 or 1",
     };
+    enum gpu_dtype dtype = piece->span->dtype;
     uint64_t discarded;
     const char *end = piece->value_fault;
     enum fault fault = read_element(&end, piece->end, dtype, &discarded);
     size_t bytes = (size_t)(end - piece->value_fault);
     char field[sizeof problem->field];
-    snprintf(field, sizeof field, "%s[%zu]", name, piece->value_fault_index);
-    return api_fail(problem, API_INVALID_ELEMENT, field, "%s of this %s job is %.*s%s, %s.", field,
-                    gpu_dtype_name(dtype), (int)size_min(bytes, MAX_SHOWN_BYTES),
-                    piece->value_fault, bytes > MAX_SHOWN_BYTES ? "..." : "", EXPLANATIONS[fault]);
+    char job[32] = "";
+    TEXT_SET(field, "%s%s", name_prefix, piece->span->name);
+    if (!piece->span->scalar_end) {
+        TEXT_APPEND(field, "[%zu]", piece->value_fault_index);
+        TEXT_SET(job, " of this %s job", gpu_dtype_name(dtype));
+    }
+    return api_fail(problem, API_INVALID_ELEMENT, field, "%s%s is %.*s%s, %s.", field, job,
+                    (int)size_min(bytes, MAX_SHOWN_BYTES), piece->value_fault,
+                    bytes > MAX_SHOWN_BYTES ? "..." : "", EXPLANATIONS[fault]);
 }

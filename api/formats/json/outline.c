@@ -8,7 +8,7 @@
 enum {
     BLOCK_BYTES = 128,
     BLOCKS_PER_STEP = 4096,
-    LONGEST_STRING_BYTES = 256,
+    LONGEST_STRING_BYTES = 2048,
     SHOWN_STRING_BYTES = 40,
     NOT_PLAIN = 255, /* a block that may hold a quote or a bracket */
 };
@@ -121,7 +121,8 @@ static void emit(struct api_json_outline *outline, const char *bytes, size_t cou
     }
 }
 
-/* No job has a long string. Its start stands in for it, which keeps the syntax and the key. */
+/* No job has a string this long. Its start and a row of dots stand in for it, which keeps the
+ * syntax, the key, and the fact that it is too long. */
 static const char *copy_string(struct api_json_outline *outline, const char *open)
 {
     const char *end = skip_string(open, outline->text_end);
@@ -133,8 +134,21 @@ static const char *copy_string(struct api_json_outline *outline, const char *ope
     for (bytes = 1; bytes < SHOWN_STRING_BYTES && open[bytes] != '\\' && isascii(open[bytes]);)
         bytes++;
     emit(outline, open, bytes, open, 1);
+    for (; bytes <= LONGEST_STRING_BYTES; bytes++)
+        emit(outline, ".", 1, end - 1, 0);
     if (end < outline->text_end)
-        emit(outline, "...\"", strlen("...\""), end - 1, 0);
+        emit(outline, "\"", 1, end - 1, 0);
+    return end;
+}
+
+static const char *cut_scalar(struct api_json_outline *outline, struct api_json_span *span)
+{
+    const char *open = span->open;
+    const char *end =
+        *open == '"' ? skip_string(open, outline->text_end) : open + strcspn(open, " \t\r\n,}]");
+    span->scalar_end = api_json_skip_spaces(end);
+    outline->pieces[outline->piece_count++] =
+        (struct api_json_piece){open, span->scalar_end, .span = span};
     return end;
 }
 
@@ -148,17 +162,48 @@ static const char *lift(struct api_json_outline *outline, const char *open, size
     int length = snprintf(placeholder, sizeof placeholder, "[%zu]", outline->span_count);
     emit(outline, placeholder, (size_t)length, open, 0);
     struct api_json_span *span = &outline->spans[outline->span_count++];
-    *span = (struct api_json_span){.open = open};
+    *span = (struct api_json_span){.open = open, .name = "", .dtype = GPU_FLOAT64};
+    if (!opens(*open))
+        return cut_scalar(outline, span);
     return *open == '[' ? cut_array(outline, span, piece_bytes)
                         : api_json_skip_value(open, outline->text_end);
 }
 
-bool api_json_outline_init(struct api_json_outline *outline, const char *text, size_t bytes,
-                           size_t piece_bytes, struct api_crew *crew)
+static void write_skeleton(struct api_json_outline *outline, size_t piece_bytes)
 {
-    const char *end = text + bytes;
+    size_t level = 0;
+    bool follows_colon = false;
+    for (const char *next = api_json_skip_spaces(outline->text);
+         next < outline->text_end && !outline->is_cut_short;) {
+        const char *token = next;
+        next = api_json_skip_spaces(token);
+        if (next > token) {
+            emit(outline, " ", 1, token, 0);
+            continue;
+        }
+        if (*token == '[' || (*token == '{' && level == outline->form->object_levels) ||
+            (level == 2 && follows_colon && !strchr(",}]", *token))) {
+            next = lift(outline, token, piece_bytes);
+        } else if (*token == '"') {
+            next = copy_string(outline, token);
+        } else {
+            /* jansson overlooks a NUL that follows a number. */
+            emit(outline, *token ? token : "\1", 1, token, 0);
+            level += *token == '{';
+            level -= *token == '}' && level > 0;
+            next++;
+        }
+        follows_colon = *token == ':';
+    }
+}
+
+bool api_json_outline_init(struct api_json_outline *outline, const struct api_json_form *form,
+                           const char *text, size_t bytes, size_t piece_bytes,
+                           struct api_crew *crew)
+{
+    outline->form = form;
     outline->text = text;
-    outline->text_end = end;
+    outline->text_end = text + bytes;
     outline->span_count = outline->piece_count = outline->skeleton_bytes = 0;
     outline->is_cut_short = false;
     size_t max_pieces = bytes / piece_bytes + API_MAX_SPANS;
@@ -171,22 +216,7 @@ bool api_json_outline_init(struct api_json_outline *outline, const char *text, s
                                            .context = outline,
                                            .steps = size_divide_up(blocks, BLOCKS_PER_STEP)});
 
-    const char *root = api_json_skip_spaces(text);
-    for (const char *next = root; next < end && !outline->is_cut_short;) {
-        const char *token = next;
-        next = api_json_skip_spaces(token);
-        if (next > token) {
-            emit(outline, " ", 1, token, 0);
-        } else if (*token == '[' || (*token == '{' && token != root)) {
-            next = lift(outline, token, piece_bytes);
-        } else if (*token == '"') {
-            next = copy_string(outline, token);
-        } else {
-            /* jansson overlooks a NUL that follows a number. */
-            emit(outline, *token ? token : "\1", 1, token, 0);
-            next++;
-        }
-    }
+    write_skeleton(outline, piece_bytes);
     return true;
 }
 

@@ -6,14 +6,28 @@
 
 #include "api/crew.h"
 #include "gpu/base/common.h"
+#include "gpu/dtype.h"
 
-enum { API_MAX_SPANS = 32, API_MAX_SKELETON_BYTES = 2048 };
+enum { API_MAX_SPANS = 32, API_MAX_SKELETON_BYTES = 8192 };
+
+/* What a route expects of its JSON. */
+struct api_json_form {
+    const char *example;
+    /* How many levels of objects stay in the skeleton. Every value in the second is lifted. */
+    size_t object_levels;
+    const char *span_prefix; /* goes before a span's name in a message */
+};
 
 /* A lifted value. The skeleton has `[index]` in its place. */
 struct api_json_span {
     const char *open;
-    size_t length; /* in elements */
-    char *vector;  /* where they are to go; NULL to check them only */
+    const char *scalar_end; /* NULL for an array or an object */
+    size_t length;          /* in elements */
+
+    /* Set by the route. */
+    const char *name;
+    enum gpu_dtype dtype;
+    char *vector; /* where the elements are to go; NULL to check them only */
 };
 
 /* Whole elements of an array. `end` is a comma, or where the array should close. */
@@ -32,6 +46,7 @@ struct api_json_piece {
 };
 
 struct api_json_outline {
+    const struct api_json_form *form;
     const char *text;
     const char *text_end;
     struct api_json_span spans[API_MAX_SPANS];
@@ -46,7 +61,8 @@ struct api_json_outline {
 };
 
 /* `text` is followed by a NUL and a pool buffer's slack. False when out of memory. */
-MUST_CHECK bool api_json_outline_init(struct api_json_outline *outline, const char *text,
+MUST_CHECK bool api_json_outline_init(struct api_json_outline *outline,
+                                      const struct api_json_form *form, const char *text,
                                       size_t bytes, size_t piece_bytes, struct api_crew *crew);
 void api_json_outline_fini(struct api_json_outline *outline);
 

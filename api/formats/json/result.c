@@ -16,7 +16,7 @@ enum {
 };
 
 struct writer {
-    const struct gpu_job *job;
+    const struct api_operands *vector;
     size_t part_length;
     struct api_json_result *result;
 };
@@ -27,41 +27,44 @@ static size_t room_for(size_t length, enum gpu_dtype dtype)
     return length * api_charconv_max_bytes(dtype) + API_FLOAT_TEXT_SCRATCH_BYTES;
 }
 
-static size_t count_parts(const struct gpu_job *job)
+static size_t count_parts(const struct api_operands *vector)
 {
-    return size_min(MAX_PARTS, size_divide_up(size_max(job->length, 1), PART_LENGTH));
+    return size_min(MAX_PARTS, size_divide_up(size_max(vector->length, 1), PART_LENGTH));
 }
 
-size_t api_json_result_bytes(const struct gpu_job *job)
+size_t api_json_result_bytes(const struct api_operands *vector)
 {
-    size_t parts = count_parts(job);
-    return OPENING_BYTES + parts * room_for(size_divide_up(job->length, parts), job->dtype) +
+    size_t parts = count_parts(vector);
+    return OPENING_BYTES + parts * room_for(size_divide_up(vector->length, parts), vector->dtype) +
            MAX_CLOSING_BYTES;
 }
 
 static void write_part(void *context, size_t part)
 {
     const struct writer *writer = context;
-    const struct gpu_job *job = writer->job;
+    const struct api_operands *vector = writer->vector;
     size_t first = part * writer->part_length;
     char *text = writer->result->buffer.data;
-    char *begin = text + OPENING_BYTES + part * room_for(writer->part_length, job->dtype);
-    char *end = api_charconv_write(
-        job->dtype, job->buffer.data + job->a_offset + first * gpu_dtype_bytes(job->dtype),
-        size_min(writer->part_length, job->length - first), begin);
+    char *begin = text + OPENING_BYTES + part * room_for(writer->part_length, vector->dtype);
+    char *end = api_charconv_write(vector->dtype,
+                                   vector->buffer.data + vector->a_offset +
+                                       first * gpu_dtype_bytes(vector->dtype),
+                                   size_min(writer->part_length, vector->length - first), begin);
+    size_t opening_bytes = OPENING_BYTES - vector->is_scalar; /* less its bracket */
     if (part == 0)
-        begin = memcpy(text, OPENING, OPENING_BYTES);
+        begin = memcpy(begin - opening_bytes, OPENING, opening_bytes);
     writer->result->parts[part] = (struct iovec){begin, (size_t)(end - begin)};
 }
 
-enum api_status api_json_result_init(struct api_json_result *result, const struct gpu_job *job,
-                                     const char *backend, const char *device,
-                                     const struct api_codec *codec, struct api_problem *problem)
+enum api_status api_json_result_init(struct api_json_result *result,
+                                     const struct api_operands *vector, const char *backend,
+                                     const char *device, const struct api_codec *codec,
+                                     struct api_problem *problem)
 {
-    size_t part_count = count_parts(job);
-    struct writer writer = {job, size_divide_up(job->length, part_count), result};
-    enum api_status status = api_memory_take(codec->memory, api_json_result_bytes(job),
-                                             job->buffer.bytes, &result->buffer, problem);
+    size_t part_count = count_parts(vector);
+    struct writer writer = {vector, size_divide_up(vector->length, part_count), result};
+    enum api_status status = api_memory_take(codec->memory, api_json_result_bytes(vector),
+                                             vector->buffer.bytes, &result->buffer, problem);
     if (status)
         return status;
     result->part_count = part_count;
@@ -73,11 +76,12 @@ enum api_status api_json_result_init(struct api_json_result *result, const struc
         (struct api_task){.run = write_part, .context = &writer, .steps = result->part_count});
 
     struct iovec *last = &result->parts[result->part_count - 1];
-    last->iov_len -= job->length > 0; /* the last comma */
+    last->iov_len -= vector->length > 0; /* the last comma */
     last->iov_len +=
         (size_t)snprintf((char *)last->iov_base + last->iov_len, MAX_CLOSING_BYTES,
-                         "],\"dtype\":\"%s\",\"length\":%zu,\"backend\":\"%s\",\"device\":%s}\n",
-                         gpu_dtype_name(job->dtype), job->length, backend, device);
+                         "%s,\"dtype\":\"%s\",\"length\":%zu,\"backend\":\"%s\",\"device\":%s}\n",
+                         vector->is_scalar ? "" : "]", gpu_dtype_name(vector->dtype),
+                         vector->length, backend, device);
     return API_OK;
 }
 

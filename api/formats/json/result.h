@@ -13,11 +13,12 @@ struct api_json_result {
 };
 
 /* The memory that writing it takes. */
-size_t api_json_result_bytes(const struct gpu_job *job);
+size_t api_json_result_bytes(const struct api_operands *vector);
 
 /* `result` starts zeroed. `device` is JSON text. */
 MUST_CHECK enum api_status api_json_result_init(struct api_json_result *result,
-                                                const struct gpu_job *job, const char *backend,
-                                                const char *device, const struct api_codec *codec,
+                                                const struct api_operands *vector,
+                                                const char *backend, const char *device,
+                                                const struct api_codec *codec,
                                                 struct api_problem *problem);
 void api_json_result_fini(struct api_json_result *result);

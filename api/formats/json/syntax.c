@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/http/media.h"
+#include "gpu/base/text.h"
 
 enum { SNIFFED_BYTES = 256 };
 
@@ -36,9 +37,9 @@ enum api_status api_json_skeleton_parse(const struct api_json_outline *outline,
     enum json_error_code code = json_error_code(&skeleton->error);
     if (outline->is_cut_short && (skeleton->root || position >= outline->skeleton_bytes))
         return api_fail(problem, API_INVALID_FIELD, NULL,
-                        "The JSON has more than %d arrays, or more than %d bytes outside them. "
-                        "Send a and b as arrays of numbers: {\"a\": [1, 2], \"b\": [3, 4]}.",
-                        API_MAX_SPANS, API_MAX_SKELETON_BYTES);
+                        "The JSON has more than %d arrays or inputs, or more than %d bytes outside "
+                        "them. Send vectors as arrays of numbers: %s.",
+                        API_MAX_SPANS, API_MAX_SKELETON_BYTES, outline->form->example);
     if (code == json_error_duplicate_key)
         return fail_repeated_key(outline, position, problem);
     if (code == json_error_out_of_memory)
@@ -58,7 +59,7 @@ static bool looks_like_json(const struct api_json_outline *outline)
         if ((unsigned char)*byte < '\t' || (unsigned char)*byte > '~')
             return false;
     }
-    return *first == '{';
+    return *first == outline->form->example[0];
 }
 
 static enum api_status fail_at(const struct api_json_outline *outline, const char *fault,
@@ -71,12 +72,15 @@ static enum api_status fail_at(const struct api_json_outline *outline, const cha
         line += *byte == '\n';
         column = *byte == '\n' ? 1 : column + !continues_character;
     }
-    return api_fail(problem, API_INVALID_JSON, NULL,
-                    "The JSON is broken at line %zu, column %zu: %s.%s", line, column, cause,
-                    looks_like_json(outline)
-                        ? ""
-                        : " Send UTF-8 text such as {\"a\": [1, 2], \"b\": [3, 4]}. For binary "
-                          "vectors set Content-Type: " API_TYPE_RAW " or " API_TYPE_NPY ".");
+    api_fail(problem, API_INVALID_JSON, NULL, "The JSON is broken at line %zu, column %zu: %s.",
+             line, column, cause);
+    if (!looks_like_json(outline))
+        TEXT_APPEND(
+            problem->detail,
+            " Send UTF-8 text such as %s. For binary vectors set Content-Type: " API_TYPE_RAW
+            " or " API_TYPE_NPY ".",
+            outline->form->example);
+    return API_INVALID_JSON;
 }
 
 enum api_status api_json_check_syntax(const struct api_json_outline *outline,

@@ -1,6 +1,7 @@
 /* The headers that every job's reply carries. */
 #pragma once
 
+#include "api/formats/operands.h"
 #include "api/http/reply.h"
 #include "api/tally.h"
 #include "gpu/engine.h"
@@ -17,5 +18,5 @@ struct api_job_headers {
 };
 
 void api_job_headers_add(struct api_job_headers *headers, const struct gpu_engine *engine,
-                         const struct gpu_job *job, const int64_t stage_ns[API_STAGES],
-                         struct api_reply *reply);
+                         const struct api_operands *result, int device,
+                         const int64_t stage_ns[API_STAGES], struct api_reply *reply);

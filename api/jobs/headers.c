@@ -1,4 +1,4 @@
-#include "api/resources/job_headers.h"
+#include "api/jobs/headers.h"
 
 #include <string.h>
 
@@ -23,20 +23,20 @@ static char *write_stage(char *out, const char *label, int64_t duration_ns)
 }
 
 void api_job_headers_add(struct api_job_headers *headers, const struct gpu_engine *engine,
-                         const struct gpu_job *job, const int64_t stage_ns[API_STAGES],
-                         struct api_reply *reply)
+                         const struct api_operands *result, int device,
+                         const int64_t stage_ns[API_STAGES], struct api_reply *reply)
 {
     char *timing = write_stage(headers->timing, "decode;dur=", stage_ns[API_STAGE_DECODE]);
     timing = write_stage(timing, ", queue;dur=", stage_ns[API_STAGE_QUEUE]);
     timing = write_stage(timing, ", run;dur=", stage_ns[API_STAGE_RUN]);
     write_stage(timing, ", encode;dur=", stage_ns[API_STAGE_ENCODE]);
-    write_number(headers->length, (int64_t)job->length);
+    write_number(headers->length, (int64_t)result->length);
 
-    api_reply_add_header(reply, "Vector-Dtype", gpu_dtype_name(job->dtype));
+    api_reply_add_header(reply, "Vector-Dtype", gpu_dtype_name(result->dtype));
     api_reply_add_header(reply, "Vector-Length", headers->length);
     api_reply_add_header(reply, "Compute-Backend", engine->options.backend->name);
     if (!gpu_engine_is_cpu(engine)) {
-        write_number(headers->device, job->device);
+        write_number(headers->device, device);
         api_reply_add_header(reply, "Compute-Device", headers->device);
     }
     api_reply_add_header(reply, "Server-Timing", headers->timing);

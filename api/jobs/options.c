@@ -1,4 +1,4 @@
-#include "api/resources/job_options.h"
+#include "api/jobs/options.h"
 
 #include <string.h>
 

@@ -1,0 +1,128 @@
+#include "api/jobs/job.h"
+
+#include <stdlib.h>
+
+#include "api/resources/health.h"
+#include "gpu/base/trace.h"
+
+/* An HTTP thread reads this much itself, about a tenth of a millisecond's work. */
+#define SHORT_JSON_BODY_BYTES (64 * KIB)
+
+bool api_job_is_long_to_decode(const struct api_job *job)
+{
+    return job->options.request_format == API_FORMAT_JSON &&
+           job->exchange->body.bytes > SHORT_JSON_BODY_BYTES;
+}
+
+enum api_status api_job_take_device_from_body(struct api_job *job, struct api_problem *problem)
+{
+    if (!job->operands.device[0])
+        return API_OK;
+    return api_job_options_name_device(&job->options, job->exchange->service->engine,
+                                       job->operands.device, problem);
+}
+
+enum api_status api_job_submit(struct api_job *job, struct api_problem *problem)
+{
+    struct gpu_error error;
+    enum gpu_status status =
+        gpu_engine_submit(job->exchange->service->engine, job->options.device, &job->work, &error);
+    return status ? api_check_gpu(status, &error, problem) : API_PENDING;
+}
+
+void api_job_release_vectors(struct api_job *job)
+{
+    for (struct gpu_place *place = job->places; place < job->places + GPU_MAX_PLACES; place++) {
+        if (place->vector)
+            gpu_vector_release(place->vector);
+        place->vector = NULL;
+    }
+}
+
+enum api_status api_job_check_outcome(struct api_job *job, struct api_problem *problem)
+{
+    gpu_buffer_release(&job->inputs);
+    return api_check_gpu(job->work.status, &job->work.error, problem);
+}
+
+static enum api_status run_next_step(struct api_job *job)
+{
+    const struct api_step *step = job->next_step++;
+    uint64_t range = step->trace_name ? gpu_trace_begin(step->trace_name) : 0;
+    enum api_status status = step->run(job, &job->exchange->problem);
+    if (step->trace_name)
+        gpu_trace_end(range);
+    return status;
+}
+
+/* A failure reaches the connection's thread through the exchange's problem. */
+static void run_on_crew(void *context, size_t step)
+{
+    (void)step;
+    struct api_job *job = context;
+    run_next_step(job);
+    gpu_mailbox_post(job->work.reply_to, &job->work.letter);
+}
+
+static void on_handed_back(struct gpu_letter *letter)
+{
+    struct api_exchange *exchange = CONTAINER_OF(letter, struct api_job, work.letter)->exchange;
+    exchange->wake(exchange);
+}
+
+enum api_status api_job_answer(struct api_exchange *exchange)
+{
+    struct api_job *job = exchange->state;
+    enum api_status status = API_OK;
+    if (!job->received_ns)
+        job->received_ns = clock_now_ns();
+    while (!status && job->next_step->run) {
+        if (job->next_step->is_long && job->next_step->is_long(job)) {
+            job->codec.crew = exchange->service->crew;
+            job->task = (struct api_task){.run = run_on_crew, .context = job, .steps = 1};
+            api_crew_post(exchange->service->crew, &job->task);
+            return API_PENDING;
+        }
+        job->codec.crew = NULL;
+        status = run_next_step(job);
+    }
+    return status;
+}
+
+enum api_status api_job_begin(struct api_exchange *exchange, size_t bytes,
+                              const struct api_step *steps)
+{
+    struct api_job *job = exchange->state = calloc(1, bytes);
+    if (!job)
+        return api_fail_allocation(&exchange->problem);
+    job->exchange = exchange;
+    job->next_step = steps;
+    job->codec.memory = &exchange->service->memory;
+    job->work.letter.open = on_handed_back;
+    job->work.reply_to = exchange->mailbox;
+    job->work.places = job->places;
+    return api_health_check_accepting(exchange);
+}
+
+enum api_status api_job_begin_with_options(struct api_exchange *exchange, size_t bytes,
+                                           const struct api_step *steps)
+{
+    enum api_status status = api_job_begin(exchange, bytes, steps);
+    struct api_job *job = exchange->state;
+    return status
+               ? status
+               : api_job_options_init(&job->options, &exchange->request, exchange->service->engine,
+                                      &job->operands, &exchange->problem);
+}
+
+void api_job_end(void *state)
+{
+    struct api_job *job = state;
+    api_job_release_vectors(job);
+    gpu_buffer_release(&job->operands.buffer);
+    gpu_buffer_release(&job->inputs);
+    api_json_result_fini(&job->json_result);
+    free(job->program);
+    free(job->npy_header);
+    free(job);
+}

@@ -1,0 +1,58 @@
+/* The one path that every job takes. A route lists its steps, its own and those shared here, and
+ * the job goes through them once. One thread at a time owns it: the connection's, or one of the
+ * crew, or the worker. */
+#pragma once
+
+#include "api/exchange.h"
+#include "api/formats/json/result.h"
+#include "api/jobs/headers.h"
+#include "api/jobs/options.h"
+
+struct api_job {
+    struct gpu_job work;
+    struct api_operands operands;
+    struct gpu_place places[GPU_MAX_PLACES]; /* it holds a reference to each vector there */
+
+    struct api_exchange *exchange;
+    const struct api_step *next_step;
+    struct api_task task;
+    struct api_codec codec;
+    int64_t received_ns;
+    struct api_job_options options;
+    struct gpu_buffer inputs;                 /* where they are not the operands */
+    void *program;                            /* an allocation that `work` points into, or NULL */
+    char stored_name[GPU_MAX_NAME_BYTES + 1]; /* "" if the result is the reply */
+
+    struct api_json_result json_result;
+    struct api_job_headers headers;
+    char *npy_header;
+};
+
+/* A list of them ends in a zeroed one. */
+struct api_step {
+    enum api_status (*run)(struct api_job *job, struct api_problem *problem);
+    bool (*is_long)(const struct api_job *job); /* and so for the crew; NULL for never */
+    const char *trace_name;                     /* NULL for none */
+};
+
+/* Makes the exchange's state: `bytes` zeroed bytes, which start with the job. */
+MUST_CHECK enum api_status api_job_begin(struct api_exchange *exchange, size_t bytes,
+                                         const struct api_step *steps);
+
+/* The same, for a request with a body. It also reads the options. */
+MUST_CHECK enum api_status api_job_begin_with_options(struct api_exchange *exchange, size_t bytes,
+                                                      const struct api_step *steps);
+
+enum api_status api_job_answer(struct api_exchange *exchange);
+void api_job_end(void *state);
+
+/* Once the device is done with them, so that a slow reader of the reply keeps none alive. */
+void api_job_release_vectors(struct api_job *job);
+
+/* For a step that reads the body. */
+bool api_job_is_long_to_decode(const struct api_job *job);
+
+/* Steps. */
+enum api_status api_job_take_device_from_body(struct api_job *job, struct api_problem *problem);
+enum api_status api_job_submit(struct api_job *job, struct api_problem *problem);
+enum api_status api_job_check_outcome(struct api_job *job, struct api_problem *problem);

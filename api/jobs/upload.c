@@ -1,0 +1,124 @@
+#include "api/jobs/upload.h"
+
+#include "api/formats/json/vectors.h"
+#include "api/formats/npy_header.h"
+#include "api/jobs/result.h"
+#include "api/jobs/upload_stream.h"
+#include "api/resources/vectors.h"
+#include "gpu/base/text.h"
+
+struct upload {
+    struct api_job job;
+    struct api_upload_stream stream; /* for raw and .npy */
+
+    /* Of a body with no type, until they show what it is. */
+    char first_bytes[8];
+    size_t first_count;
+};
+
+static bool is_json(const struct api_job *job)
+{
+    return job->options.request_format == API_FORMAT_JSON;
+}
+
+static enum api_status prepare(struct upload *upload)
+{
+    struct api_exchange *exchange = upload->job.exchange;
+    return is_json(&upload->job)
+               ? api_body_init(&exchange->body, &exchange->service->memory, &exchange->request,
+                               &exchange->problem)
+               : api_upload_stream_init(&upload->stream, &upload->job, &exchange->problem);
+}
+
+static enum api_status take(struct upload *upload, const char *data, size_t *bytes)
+{
+    struct api_exchange *exchange = upload->job.exchange;
+    return is_json(&upload->job)
+               ? api_body_append(&exchange->body, data, *bytes, &exchange->problem)
+               : api_upload_stream_receive(&upload->stream, data, bytes, &exchange->problem);
+}
+
+static enum api_status sniff(struct api_job *job, struct api_problem *problem)
+{
+    (void)problem;
+    struct upload *upload = CONTAINER_OF(job, struct upload, job);
+    if (!job->options.is_untyped)
+        return API_OK;
+    job->options.is_untyped = false;
+    if (api_npy_has_magic(upload->first_bytes, upload->first_count))
+        job->options.request_format = API_FORMAT_NPY;
+    enum api_status status = prepare(upload);
+    return status ? status : take(upload, upload->first_bytes, &upload->first_count);
+}
+
+enum api_status api_upload_receive(struct api_exchange *exchange, const char *data, size_t *bytes)
+{
+    struct upload *upload = exchange->state;
+    if (!upload->job.options.is_untyped)
+        return take(upload, data, bytes);
+    *bytes = size_min(*bytes, sizeof upload->first_bytes - upload->first_count);
+    memcpy(upload->first_bytes + upload->first_count, data, *bytes);
+    upload->first_count += *bytes;
+    return upload->first_count < sizeof upload->first_bytes
+               ? API_OK
+               : sniff(&upload->job, &exchange->problem);
+}
+
+static enum api_status decode_json(struct api_job *job, struct api_problem *problem)
+{
+    struct api_body *body = &job->exchange->body;
+    if (!is_json(job))
+        return API_OK;
+    enum api_status status = api_json_read_vector(body->buffer.data, body->bytes, job->stored_name,
+                                                  &job->codec, &job->operands, problem);
+    api_body_fini(body);
+    job->places[1].buffer = &job->operands.buffer;
+    job->work.length = job->operands.length;
+    job->work.dtype = job->operands.dtype;
+    return status ? status : api_result_make_room(job, problem);
+}
+
+static enum api_status send_the_rest(struct api_job *job, struct api_problem *problem)
+{
+    if (is_json(job))
+        return api_job_submit(job, problem);
+    enum api_status status =
+        api_upload_stream_finish(&CONTAINER_OF(job, struct upload, job)->stream, problem);
+    job->next_step -= status == API_PENDING;
+    return status;
+}
+
+static enum api_status publish(struct api_job *job, struct api_problem *problem)
+{
+    bool replaced = false;
+    gpu_buffer_release(&job->operands.buffer);
+    enum api_status status = api_result_store(job, &replaced, problem);
+    job->exchange->reply.status = replaced ? 200 : 201;
+    return status;
+}
+
+static const struct api_step STEPS[] = {
+    {.run = sniff},         {decode_json, api_job_is_long_to_decode, "decode"},
+    {.run = send_the_rest}, {.run = api_job_check_outcome},
+    {.run = publish},       {0},
+};
+
+enum api_status api_upload_begin(struct api_exchange *exchange)
+{
+    enum api_status status = api_vectors_check_name(exchange->id, "name", &exchange->problem);
+    if (!status)
+        status = api_job_begin_with_options(exchange, sizeof(struct upload), STEPS);
+    if (status)
+        return status;
+    struct upload *upload = exchange->state;
+    TEXT_SET(upload->job.stored_name, "%s", exchange->id);
+    upload->job.work.pass = &GPU_PASS_COPY;
+    return upload->job.options.is_untyped ? API_OK : prepare(upload);
+}
+
+void api_upload_end(void *state)
+{
+    struct upload *upload = state;
+    api_upload_stream_fini(&upload->stream);
+    api_job_end(&upload->job);
+}

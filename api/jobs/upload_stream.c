@@ -1,0 +1,216 @@
+#include "api/jobs/upload_stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/formats/npy.h"
+#include "api/formats/raw.h"
+#include "api/jobs/result.h"
+
+/* With its slack, it just fills two segments. */
+#define BUFFER_BYTES (2 * GPU_SEGMENT_BYTES - 4 * KIB)
+#define NPY_ADVICE "Send one file from numpy.save: curl -T x.npy URL"
+
+/* The whole vector waits in a place that a copy does not use. */
+enum { WHOLE_PLACE = 2 };
+
+static bool is_npy(const struct api_upload_stream *stream)
+{
+    return stream->job->options.request_format == API_FORMAT_NPY;
+}
+
+static struct gpu_vector *whole(const struct api_upload_stream *stream)
+{
+    return stream->job->places[WHOLE_PLACE].vector;
+}
+
+static enum api_status create_whole(struct api_upload_stream *stream, size_t length,
+                                    struct api_problem *problem)
+{
+    struct api_job *job = stream->job;
+    job->operands.length = length;
+    job->work.dtype = job->operands.dtype;
+    enum api_status status = api_result_make_room(job, problem);
+    if (!status)
+        job->places[WHOLE_PLACE].vector = gpu_vector_retain(job->places[GPU_RESULT_PLACE].vector);
+    return status;
+}
+
+static enum api_status check_whole_elements(const struct api_upload_stream *stream, size_t bytes,
+                                            struct api_problem *problem)
+{
+    enum gpu_dtype dtype = stream->job->operands.dtype;
+    if (bytes % gpu_dtype_bytes(dtype) == 0)
+        return API_OK;
+    return api_fail(problem, API_LENGTH_MISMATCH, NULL,
+                    "%zu bytes are no whole number of %s elements, which take %zu each. With curl, "
+                    "send the file by -T or --data-binary.",
+                    bytes, gpu_dtype_name(dtype), gpu_dtype_bytes(dtype));
+}
+
+enum api_status api_upload_stream_init(struct api_upload_stream *stream, struct api_job *job,
+                                       struct api_problem *problem)
+{
+    const struct api_request *request = &job->exchange->request;
+    size_t bytes = size_min(BUFFER_BYTES, job->codec.memory->max_memory_bytes / 4);
+    if (!request->chunked)
+        bytes = size_min(bytes, request->content_length);
+    stream->job = job;
+    stream->is_in_parts = request->chunked && !is_npy(stream);
+    enum api_status status = api_memory_take(
+        job->codec.memory, size_round_up(size_max(bytes, 1), 4 * KIB), 0, &job->inputs, problem);
+    if (status || is_npy(stream))
+        return status;
+    /* With no dtype, the first bytes decide what to advise. */
+    if (!job->operands.has_dtype)
+        return API_OK;
+    status = check_whole_elements(stream, request->content_length, problem);
+    return status ? status
+                  : create_whole(stream,
+                                 request->content_length / gpu_dtype_bytes(job->operands.dtype),
+                                 problem);
+}
+
+void api_upload_stream_fini(struct api_upload_stream *stream)
+{
+    for (size_t index = stream->parts_joined; index < stream->part_count; index++)
+        gpu_vector_release(stream->parts[index]);
+    free(stream->parts);
+}
+
+static enum api_status read_npy_header(struct api_upload_stream *stream,
+                                       struct api_problem *problem)
+{
+    struct api_job *job = stream->job;
+    struct api_npy_header header;
+    enum gpu_dtype dtype;
+    enum api_status status = api_npy_open(job->inputs.data, stream->filled_bytes, job->stored_name,
+                                          NPY_ADVICE, &header, &dtype, problem);
+    if (!status)
+        status = api_operands_set_dtype(&job->operands, dtype, problem);
+    if (status)
+        return status;
+    if (header.shape.fortran_order)
+        return api_fail(problem, API_INVALID_FIELD, job->stored_name,
+                        "%s is in Fortran order, and a resident vector is flat in C order. Save it "
+                        "through numpy.ascontiguousarray.",
+                        job->stored_name);
+    stream->is_big_endian = header.descr[0] == '>';
+    stream->filled_bytes -= header.data_offset;
+    memmove(job->inputs.data, job->inputs.data + header.data_offset, stream->filled_bytes);
+    return create_whole(stream, header.length, problem);
+}
+
+static enum api_status look_at_start(struct api_upload_stream *stream, struct api_problem *problem)
+{
+    if (stream->has_begun)
+        return API_OK;
+    stream->has_begun = true;
+    return is_npy(stream) ? read_npy_header(stream, problem)
+                          : api_raw_check(stream->job->inputs.data, stream->filled_bytes,
+                                          &stream->job->operands, problem);
+}
+
+/* Takes over the references in `to` and `from`. */
+static enum api_status copy(struct api_job *job, struct gpu_place to, struct gpu_place from,
+                            size_t length, struct api_problem *problem)
+{
+    gpu_vector_release(job->places[GPU_RESULT_PLACE].vector);
+    gpu_vector_release(job->places[1].vector);
+    job->places[GPU_RESULT_PLACE] = to;
+    job->places[1] = from;
+    job->work.length = length;
+    return api_job_submit(job, problem);
+}
+
+static enum api_status add_part(struct api_upload_stream *stream, size_t length,
+                                struct gpu_place *place, struct api_problem *problem)
+{
+    struct gpu_vector **parts =
+        reallocarray(stream->parts, stream->part_count + 1, sizeof(struct gpu_vector *));
+    if (!parts)
+        return api_fail_allocation(problem);
+    stream->parts = parts;
+    struct gpu_error error;
+    enum gpu_status status =
+        gpu_vector_extend(whole(stream), length, &parts[stream->part_count], &error);
+    if (!status)
+        *place = (struct gpu_place){.vector = parts[stream->part_count++]};
+    return api_check_gpu(status, &error, problem);
+}
+
+static enum api_status send_buffer(struct api_upload_stream *stream, struct api_problem *problem)
+{
+    struct api_job *job = stream->job;
+    size_t length = stream->filled_bytes / gpu_dtype_bytes(job->work.dtype);
+    struct gpu_place to = {NULL, whole(stream), stream->sent_bytes};
+    enum api_status status = stream->is_in_parts ? add_part(stream, length, &to, problem) : API_OK;
+    if (status)
+        return status;
+    stream->sent_bytes += stream->filled_bytes;
+    stream->filled_bytes = 0;
+    if (is_npy(stream) && stream->sent_bytes > gpu_vector_bytes(whole(stream)))
+        return api_fail(problem, API_INVALID_NPY, NULL, "More bytes follow array %s. " NPY_ADVICE,
+                        job->stored_name);
+    if (stream->is_big_endian)
+        api_swap_bytes(job->inputs.data, length, job->work.dtype);
+    gpu_vector_retain(to.vector);
+    return copy(job, to, (struct gpu_place){.buffer = &job->inputs}, length, problem);
+}
+
+static enum api_status check_last_copy(const struct api_upload_stream *stream,
+                                       struct api_problem *problem)
+{
+    return api_check_gpu(stream->job->work.status, &stream->job->work.error, problem);
+}
+
+enum api_status api_upload_stream_receive(struct api_upload_stream *stream, const char *data,
+                                          size_t *bytes, struct api_problem *problem)
+{
+    const struct gpu_buffer *buffer = &stream->job->inputs;
+    enum api_status status = check_last_copy(stream, problem);
+    if (status)
+        return status;
+    *bytes = size_min(*bytes, buffer->bytes - stream->filled_bytes);
+    gpu_buffer_write(buffer, stream->filled_bytes, data, *bytes);
+    stream->filled_bytes += *bytes;
+    if (stream->filled_bytes == buffer->bytes)
+        status = look_at_start(stream, problem);
+    return status || stream->filled_bytes < buffer->bytes ? status : send_buffer(stream, problem);
+}
+
+static enum api_status check_length(const struct api_upload_stream *stream,
+                                    struct api_problem *problem)
+{
+    size_t bytes = stream->sent_bytes + stream->filled_bytes;
+    if (!is_npy(stream))
+        return check_whole_elements(stream, bytes, problem);
+    if (bytes >= gpu_vector_bytes(whole(stream)))
+        return API_OK;
+    return api_npy_fail_short(stream->job->stored_name,
+                              bytes / gpu_dtype_bytes(whole(stream)->dtype), whole(stream)->length,
+                              NPY_ADVICE, problem);
+}
+
+static enum api_status join_next_part(struct api_upload_stream *stream, struct api_problem *problem)
+{
+    struct gpu_place to = {NULL, gpu_vector_retain(whole(stream)),
+                           stream->parts_joined * stream->job->inputs.bytes};
+    struct gpu_vector *part = stream->parts[stream->parts_joined++];
+    return copy(stream->job, to, (struct gpu_place){.vector = part}, part->length, problem);
+}
+
+enum api_status api_upload_stream_finish(struct api_upload_stream *stream,
+                                         struct api_problem *problem)
+{
+    enum api_status status = check_last_copy(stream, problem);
+    if (!status)
+        status = look_at_start(stream, problem);
+    if (!status)
+        status = check_length(stream, problem);
+    if (status)
+        return status;
+    if (stream->filled_bytes > 0)
+        return send_buffer(stream, problem);
+    return stream->parts_joined < stream->part_count ? join_next_part(stream, problem) : API_OK;
+}

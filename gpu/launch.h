@@ -1,0 +1,30 @@
+/* Cuts jobs into the pieces of one launch. A lane's thread alone. */
+#pragma once
+
+#include "gpu/job.h"
+
+enum { GPU_MAX_PIECES = 120 };
+
+struct gpu_launch {
+    const struct gpu_backend *backend;
+    int device;
+    size_t host_bytes; /* of each operand on the host */
+    size_t work;
+    size_t job_count;
+    size_t piece_count;
+    size_t address_count;
+    struct gpu_job *jobs[GPU_MAX_PIECES];
+    struct gpu_piece pieces[GPU_MAX_PIECES];
+    void *addresses[GPU_MAX_PIECES * GPU_MAX_PLACES];
+};
+
+void gpu_launch_init(struct gpu_launch *launch, const struct gpu_backend *backend, int device);
+bool gpu_launch_has_room(const struct gpu_launch *launch);
+
+/* Adds the job, and as much of its pass as fits. Its memory is pinned or allocated on the way. A
+ * job that has failed, or now fails, adds no more. */
+void gpu_launch_add(struct gpu_launch *launch, struct gpu_stream *stream, struct gpu_job *job);
+
+/* After the launch has run. Moves the job on to its next pass if it is time, and says whether it
+ * needs another launch. */
+bool gpu_launch_continue(struct gpu_job *job);

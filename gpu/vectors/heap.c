@@ -1,0 +1,140 @@
+#include "gpu/vectors/heap.h"
+
+#include <stdlib.h>
+
+enum { PERIOD_MS = 1000 };
+
+static size_t allocation_bytes(const struct gpu_vector *vector)
+{
+    return size_round_up(gpu_vector_bytes(vector), GPU_ALIGNMENT_BYTES);
+}
+
+static enum gpu_status reserve(struct gpu_vector *vector, size_t length, struct gpu_error *error)
+{
+    struct gpu_heap *heap = vector->heap;
+    size_t element_bytes = gpu_dtype_bytes(vector->dtype);
+    size_t reserved_bytes = atomic_load(&heap->reserved_bytes);
+    while (length <= (heap->limit_bytes - reserved_bytes) / element_bytes) {
+        if (atomic_compare_exchange_weak(&heap->reserved_bytes, &reserved_bytes,
+                                         reserved_bytes + length * element_bytes)) {
+            vector->reserved_bytes += length * element_bytes;
+            vector->length += length;
+            return GPU_OK;
+        }
+    }
+    return gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
+                    "The vector needs %.15g bytes, and others hold %zu of the %zu that "
+                    "vector-memory allows. One that is being replaced counts too. Delete some, or "
+                    "start gpuserve with a larger --vector-memory.",
+                    (double)vector->reserved_bytes + (double)length * (double)element_bytes,
+                    reserved_bytes - vector->reserved_bytes, heap->limit_bytes);
+}
+
+enum gpu_status gpu_vector_create(struct gpu_heap *heap, enum gpu_dtype dtype, size_t length,
+                                  struct gpu_vector **vector, struct gpu_error *error)
+{
+    *vector = malloc(sizeof **vector);
+    if (!*vector)
+        return gpu_fail(error, GPU_MEMORY_FULL, "The host is out of memory.");
+    **vector = (struct gpu_vector){heap, dtype, .references = 1};
+    enum gpu_status status = reserve(*vector, length, error);
+    if (status) {
+        free(*vector);
+        *vector = NULL;
+    }
+    return status;
+}
+
+enum gpu_status gpu_vector_extend(struct gpu_vector *vector, size_t added_length,
+                                  struct gpu_vector **part, struct gpu_error *error)
+{
+    enum gpu_status status = reserve(vector, added_length, error);
+    if (!status)
+        status = gpu_vector_create(vector->heap, vector->dtype, 0, part, error);
+    if (!status && *part)
+        (*part)->length = added_length;
+    return status;
+}
+
+struct gpu_vector *gpu_vector_retain(struct gpu_vector *vector)
+{
+    atomic_fetch_add(&vector->references, 1);
+    return vector;
+}
+
+static void let_go(struct gpu_vector *vector, bool wants_trim)
+{
+    if (!vector || atomic_fetch_sub(&vector->references, 1) > 1)
+        return;
+    struct gpu_heap *heap = vector->heap;
+    size_t reserved_bytes = vector->reserved_bytes;
+    if (vector->d_data) {
+        vector->next_discarded = atomic_load(&heap->discarded);
+        while (!atomic_compare_exchange_weak(&heap->discarded, &vector->next_discarded, vector))
+            continue;
+        if (wants_trim)
+            atomic_store(&heap->wants_trim, true);
+        gpu_mailbox_ring(heap->tender);
+    } else {
+        free(vector);
+    }
+    /* Last, so that the memory is freed before a job that this makes room for. */
+    atomic_fetch_sub(&heap->reserved_bytes, reserved_bytes);
+}
+
+void gpu_vector_release(struct gpu_vector *vector)
+{
+    let_go(vector, false);
+}
+
+void gpu_vector_delete(struct gpu_vector *vector)
+{
+    let_go(vector, true);
+}
+
+enum gpu_status gpu_vector_allocate(struct gpu_vector *vector, const struct gpu_backend *backend,
+                                    struct gpu_stream *stream, struct gpu_error *error)
+{
+    if (vector->d_data)
+        return GPU_OK;
+    enum gpu_status status =
+        backend->allocate(stream, allocation_bytes(vector), &vector->d_data, error);
+    if (status)
+        vector->d_data = NULL;
+    else
+        atomic_fetch_add(&vector->heap->allocated_bytes, allocation_bytes(vector));
+    return status;
+}
+
+bool gpu_heap_needs_tending(const struct gpu_heap *heap)
+{
+    return atomic_load(&heap->discarded) || heap->kept_bytes > atomic_load(&heap->allocated_bytes);
+}
+
+int gpu_heap_tend(struct gpu_heap *heap, const struct gpu_backend *backend,
+                  struct gpu_stream *stream)
+{
+    bool wants_trim = atomic_exchange(&heap->wants_trim, false);
+    struct gpu_vector *discarded = atomic_exchange(&heap->discarded, NULL);
+    heap->peak_bytes = size_max(heap->peak_bytes, atomic_load(&heap->allocated_bytes));
+    heap->kept_bytes = size_max(heap->kept_bytes, heap->peak_bytes);
+    while (discarded) {
+        struct gpu_vector *vector = discarded;
+        discarded = vector->next_discarded;
+        backend->free(stream, vector->d_data);
+        atomic_fetch_sub(&heap->allocated_bytes, allocation_bytes(vector));
+        free(vector);
+    }
+
+    size_t allocated_bytes = atomic_load(&heap->allocated_bytes);
+    int64_t now_ns = clock_now_ns();
+    if (wants_trim || now_ns >= heap->period_ends_ns) {
+        size_t needed_bytes = wants_trim ? allocated_bytes : heap->peak_bytes;
+        if (backend->trim && needed_bytes < heap->kept_bytes)
+            backend->trim(stream, needed_bytes);
+        heap->kept_bytes = needed_bytes;
+        heap->peak_bytes = allocated_bytes;
+        heap->period_ends_ns = now_ns + PERIOD_MS * NS_PER_MS;
+    }
+    return heap->kept_bytes > allocated_bytes ? PERIOD_MS : -1;
+}

@@ -1,0 +1,70 @@
+/* One device's vectors: their budget, their memory, and who still uses them.
+ *
+ * Any thread may create and release a vector, which calls no back end. Its memory is taken by the
+ * worker that first writes to it, and freed by the worker's large lane. */
+#pragma once
+
+#include "gpu/backend.h"
+#include "gpu/base/mailbox.h"
+
+struct gpu_vector {
+    struct gpu_heap *heap;
+    enum gpu_dtype dtype;
+    size_t length;
+    void *d_data; /* NULL until it is written to, and constant once it is shared */
+
+    /* The heap's own. */
+    atomic_size_t references;
+    size_t reserved_bytes;
+    struct gpu_vector *next_discarded;
+};
+
+struct gpu_heap {
+    int device;
+    size_t limit_bytes;
+    struct gpu_mailbox *tender; /* of the thread that calls gpu_heap_tend */
+    atomic_size_t reserved_bytes;
+    _Atomic(struct gpu_vector *) discarded;
+    atomic_bool wants_trim;
+    atomic_size_t allocated_bytes;
+
+    /* The tending thread's. */
+    size_t peak_bytes; /* allocated in this period */
+    size_t kept_bytes; /* that the back end may hold */
+    int64_t period_ends_ns;
+};
+
+static inline size_t gpu_vector_bytes(const struct gpu_vector *vector)
+{
+    return vector->length * gpu_dtype_bytes(vector->dtype);
+}
+
+/* Reserves its bytes. The caller holds the one reference. */
+MUST_CHECK enum gpu_status gpu_vector_create(struct gpu_heap *heap, enum gpu_dtype dtype,
+                                             size_t length, struct gpu_vector **vector,
+                                             struct gpu_error *error);
+
+/* For a vector whose length is found out as it arrives. It has no memory yet, so its parts wait in
+ * vectors of their own, which its reservation pays for. */
+MUST_CHECK enum gpu_status gpu_vector_extend(struct gpu_vector *vector, size_t added_length,
+                                             struct gpu_vector **part, struct gpu_error *error);
+
+struct gpu_vector *gpu_vector_retain(struct gpu_vector *vector);
+
+/* Accepts NULL. */
+void gpu_vector_release(struct gpu_vector *vector);
+
+/* The same, but if the memory is then freed, it goes back to the system at once. */
+void gpu_vector_delete(struct gpu_vector *vector);
+
+/* Worker only. Does nothing for a vector that has its memory. */
+MUST_CHECK enum gpu_status gpu_vector_allocate(struct gpu_vector *vector,
+                                               const struct gpu_backend *backend,
+                                               struct gpu_stream *stream, struct gpu_error *error);
+
+bool gpu_heap_needs_tending(const struct gpu_heap *heap);
+
+/* Frees released vectors. What a second's jobs have not needed goes back to the system. Returns the
+ * most milliseconds until the next call, or -1. */
+int gpu_heap_tend(struct gpu_heap *heap, const struct gpu_backend *backend,
+                  struct gpu_stream *stream);

@@ -1,0 +1,264 @@
+"""What /compute gives, against NumPy."""
+
+import math
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from expressions import COMPARISONS, for_gpuserve, numpy_value, random_vector_expr
+from vectors import DTYPES, assert_same, download, evaluate, random_pair, upload
+
+FLOATS, INTEGERS = DTYPES[:2], DTYPES[2:]
+# Around a pack, a thread's share, a tile, the small lane's limit, and more tiles than blocks.
+LENGTHS = [1, 2, 3, 5, 333, 511, 513, 1023, 1025, 2047, 2048, 2049, 8193, 16385, 300_007]
+MOST_ULPS = {"exp": 2, "log": 1, "sin": 2, "cos": 2, "tanh": 2, "**": 4}
+
+
+def edges(dtype):
+    if dtype in INTEGERS:
+        limits = np.iinfo(dtype)
+        return np.array(
+            [0, 1, -1, 2, -2, 3, 7, -7, 100, limits.min, limits.min + 1, limits.max], dtype
+        )
+    limits = np.finfo(dtype)
+    positive = [
+        0,
+        0.1,
+        0.5,
+        1,
+        1.5,
+        2,
+        2.5,
+        3,
+        7,
+        1e10,
+        limits.max,
+        limits.smallest_subnormal,
+        np.inf,
+    ]
+    return np.array([*positive, *(-np.array(positive)), np.nan], dtype)
+
+
+def assert_matches_numpy(daemon, expr, dtype, **vectors):
+    print(expr)
+    assert_same(evaluate(daemon, for_gpuserve(expr)), numpy_value(expr, dtype, **vectors))
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_random_expressions(daemon, dtype, length):
+    generator = random.Random(f"{dtype} {length}")
+    a, b = random_pair(dtype, length)
+    c = np.random.default_rng(length).integers(-4, 5, length).astype(dtype)
+    upload(daemon, a=a, b=b, c=c)
+    for _ in range(4 if length > 20_000 else 25):
+        assert_matches_numpy(daemon, random_vector_expr(generator, dtype, 3), dtype, a=a, b=b, c=c)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_exact_operation_on_every_pair_of_edge_values(daemon, dtype):
+    a, b = (grid.ravel() for grid in np.meshgrid(edges(dtype), edges(dtype)))
+    upload(daemon, a=a, b=b)
+    exprs = [f"a {operator} b" for operator in ["+", "-", "*", "//", "%"]]
+    exprs += [f"number(a {operator} b)" for operator in COMPARISONS]
+    exprs += [f"{function}(a)" for function in ["-", "abs", "floor", "ceil", "round", "isnan"]]
+    exprs += ["minimum(a, b) + 0", "maximum(a, b) + 0", "where(a, b, 5)", "a**2", "a**1", "a*b + a"]
+    exprs += ["a / b", "sqrt(a)", "a**-1"] if dtype in FLOATS else ["a**(b % 70)", "a**3", "a**0"]
+    for expr in exprs:
+        assert_matches_numpy(daemon, expr, dtype, a=a, b=b)
+
+
+@pytest.mark.parametrize("function", MOST_ULPS)
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_other_functions_are_within_their_ulps(daemon, dtype, function):
+    generator = np.random.default_rng(1)
+    spread = [generator.normal(size=20_000) * scale for scale in (0.01, 1, 30, 1e6)]
+    a = np.concatenate([*spread, np.repeat(edges(dtype), 27)]).astype(dtype)
+    b = np.concatenate([generator.normal(size=80_000) * 3, np.tile(edges(dtype), 27)]).astype(dtype)
+    upload(daemon, a=a, b=b)
+    expr = "a ** b" if function == "**" else f"{function}(a)"
+    result = evaluate(daemon, expr)
+    with np.errstate(all="ignore"):
+        exact = numpy_value(
+            expr, dtype, a=a.astype(np.longdouble), b=b.astype(np.longdouble)
+        ).astype(dtype)
+        finite = np.isfinite(exact)
+        ulps = np.abs(result - exact)[finite] / np.spacing(np.abs(exact[finite]))
+    assert_same(result[~finite], exact[~finite])
+    assert ulps.max() <= MOST_ULPS[function]
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        "-a**2",
+        "2**-1*a",
+        "a-1-2",
+        "a/2/4",
+        "2**3**2+a",
+        "- -+a",
+        "a*-2",
+        "7//2*a%3",
+        "1_000*a",
+        ".5*a+5.+1E-2",
+        "number(1+a>2*a-2)",
+        "minimum(a, 2,)",
+        "(a\n+\t1)",
+    ],
+)
+def test_syntax_is_pythons(daemon, expr):
+    a = np.arange(1.0, 6)
+    upload(daemon, a=a)
+    assert_matches_numpy(daemon, expr, "float64", a=a)
+
+
+@pytest.mark.parametrize("length", [*LENGTHS, 5_000_011])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_reductions(daemon, dtype, length):
+    generator = np.random.default_rng(length)
+    if dtype in FLOATS:
+        a, b = generator.uniform(1, 9, (2, length)).astype(dtype)
+    else:
+        a, b = generator.integers(1, np.iinfo(dtype).max, (2, length), dtype)
+    upload(daemon, a=a, b=b)
+    wide_a, wide_b = (each.astype("float64" if dtype in FLOATS else "int64") for each in (a, b))
+    for expr, expected in {
+        "sum(a)": wide_a.sum(),
+        "dot(a, b)": (wide_a * wide_b).sum(),
+        "min(a)": wide_a.min(),
+        "max(-a)": -wide_a.min(),
+        "sum(a > b)": (a > b).sum().astype(wide_a.dtype),
+        "mean(a)": wide_a.mean(),
+        "std(a)": wide_a.std(),
+        "norm(a)": np.sqrt(np.square(a, dtype="float64").sum()),
+    }.items():
+        result = evaluate(daemon, expr)
+        assert (result.dtype, result.shape) == (expected.dtype, ()), expr
+        is_exact = expected.dtype == "int64" or expr.startswith(("min", "max", "sum(a >"))
+        assert result.item() == (expected if is_exact else pytest.approx(expected, rel=1e-13)), expr
+
+
+def test_reductions_within_an_expression(daemon):
+    x = np.random.default_rng(0).normal(5, 2, 100_003)
+    upload(daemon, x=x, short=np.array([1.0, 2]))
+    assert evaluate(daemon, "sum(abs(x - mean(x)) > 3*std(x))") == np.sum(
+        abs(x - x.mean()) > 3 * x.std()
+    )
+    np.testing.assert_allclose(
+        evaluate(daemon, "(x - mean(x)) / std(x)"), (x - x.mean()) / x.std(), atol=1e-13
+    )
+    assert evaluate(daemon, "max(x) + sum(short)") == x.max() + 3
+    many = [f"max(x*{n} + x*2)" for n in range(20)]
+    assert evaluate(daemon, "+".join(many)) == pytest.approx(230 * x.max(), rel=1e-14)
+
+
+@pytest.mark.parametrize("outlier", [0, 1e4])
+def test_std_when_the_mean_dwarfs_the_spread(daemon, outlier):
+    x = 1e12 + np.random.default_rng(0).normal(size=1_000_003) / 100
+    x[0] += outlier
+    upload(daemon, x=x)
+    assert evaluate(daemon, "std(x)") == pytest.approx((x - 1e12).std(), rel=1e-12)
+
+
+def test_counts_are_exact_past_what_float32_holds(daemon):
+    assert evaluate(daemon, "sum(arange(2**24 + 3) >= 0) + 2", dtype="float32") == 2**24 + 5
+
+
+@pytest.mark.parametrize("place", [0, 77, 9999])
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+def test_reductions_carry_nan_and_infinity(daemon, odd, place):
+    x = np.arange(10_000, dtype="float32")
+    x[place] = odd
+    upload(daemon, x=x)
+    for name in ["sum", "mean", "std", "min", "max"]:
+        with np.errstate(all="ignore"):
+            assert_same(evaluate(daemon, f"{name}(x)"), np.asarray(getattr(np, name)(x), "float64"))
+
+
+def test_empty_vectors(daemon):
+    for expr, expected in {
+        "sum(x)": 0,
+        "dot(x, x)": 0,
+        "norm(x)": 0,
+        "mean(x)": "NaN",
+        "std(x)": "NaN",
+        "x - mean(x)": [],
+    }.items():
+        assert daemon.compute(expr, inputs={"x": []}).json()["result"] == expected
+    for name in ["min", "max"]:
+        daemon.compute(f"1 + {name}(x)", inputs={"x": []}).assert_problem(
+            422, "invalid_expression", "expr", says="Column 5: An empty"
+        )
+
+
+@pytest.mark.parametrize("length", [333, 200_000, 400_000])
+def test_a_job_gives_the_same_bits_in_any_company(daemon, length):
+    """Inputs land in other buffers each time, and share launches with other jobs."""
+    x = np.random.default_rng(0).normal(size=length).round(3).tolist()
+    with ThreadPoolExecutor(6) as pool:
+        replies = pool.map(
+            lambda _: daemon.compute("sum(x) + std(x)", inputs={"x": x}).json()["result"],
+            range(6 if length > 333 else 200),
+        )
+        assert len(set(replies)) == 1
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_integers_compare_with_any_number(daemon, dtype):
+    a = edges(dtype)
+    upload(daemon, a=a)
+    for number in [2.5, -1.5, 2**31, -(2**31) - 0.5, 2**31 - 0.5, 1e30, -1e30, math.nan, math.inf]:
+        for operator in COMPARISONS:
+            for expr in [f"a {operator} k", f"k {operator} a"]:
+                expected = [int(eval(expr, {"a": each, "k": number})) for each in a.tolist()]
+                assert evaluate(daemon, expr, inputs={"k": number}).tolist() == expected, (
+                    expr,
+                    number,
+                )
+
+
+@pytest.mark.parametrize(
+    ("expr", "result", "dtype"),
+    [
+        ("sum(x) * 2**31", 7 * 2**31, "int64"),
+        ("sum(x) / 2", 3.5, "float64"),
+        ("sum(x) * 10**-1", 7 * 10**-1, "float64"),
+        ("mean(x) > 2", 1, "int64"),
+        ("x - round(mean(x))", [-1, 0, 2], "int32"),
+        ("x * 2.0 + 1e3", [1002, 1004, 1008], "int32"),
+        ("x > mean(x)", [0, 0, 1], "int32"),
+        ("big + 1 + 0*sum(x)", 2**62 + 2, "int64"),
+        ("2 ** x", [2, 4, 16], "int32"),
+    ],
+)
+def test_scalars_in_an_integer_job(daemon, expr, result, dtype):
+    reply = daemon.compute(expr, dtype="int32", inputs={"x": [1, 2, 4], "big": 2**62 + 1}).json()
+    assert (reply["result"], reply["dtype"]) == (result, dtype)
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 333, 3_000_001])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_arange_and_linspace(daemon, dtype, length):
+    assert_same(evaluate(daemon, f"arange({length})", dtype=dtype), np.arange(length, dtype=dtype))
+    if dtype in FLOATS:
+        assert (
+            daemon.compute(f"linspace(-0.1, pi, {length})", dtype=dtype, store="line").status == 200
+        )
+        assert_same(download(daemon, "line"), np.linspace(-0.1, np.pi, length, dtype=dtype))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_random_is_splitmix64(daemon, dtype):
+    def scramble(bits):
+        bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
+        return bits ^ bits >> 31
+
+    counts = np.arange(1, 1_000_004, dtype="uint64")
+    bits = scramble(scramble(np.array([42], "uint64")) + counts * np.uint64(0x9E3779B97F4A7C15))
+    digits = np.finfo(dtype).nmant + 1
+    values = evaluate(daemon, "random(1000003, 42)", dtype=dtype)
+    assert_same(values, ((bits >> (64 - digits)) / 2**digits).astype(dtype))
+    assert 0 <= values.min() < values.max() < 1
+    assert values.mean() == pytest.approx(0.5, abs=0.002)

@@ -1,0 +1,60 @@
+"""What only a real GPU's memory can show."""
+
+import numpy as np
+import pytest
+from harness import wait_until
+from vectors import download, evaluate, npy, upload
+
+pytestmark = pytest.mark.usefixtures("_real_gpu")
+
+GIB = 2**30
+
+
+def free_bytes(daemon):
+    return daemon.get("/devices/0/telemetry").json()["memory_free_bytes"]
+
+
+def test_a_vector_of_more_than_two_billion_elements(start):
+    length = 2**31 + 4099
+    with start("--sample-interval", "100ms") as daemon:
+        if free_bytes(daemon) < 40 * GIB:
+            pytest.skip("needs 40 GiB of GPU memory")
+        assert (
+            daemon.compute(f"arange({length})", dtype="int64", store="x").json()["length"] == length
+        )
+        assert daemon.compute("x * 3", store="x").status == 200
+        assert evaluate(daemon, "sum(x)") == 3 * length * (length - 1) // 2
+        assert evaluate(daemon, f"sum(x == 3 * arange({length}))") == length
+        assert download(daemon, "x", "?start=-2").tolist() == [3 * length - 6, 3 * length - 3]
+        assert download(daemon, "x", f"?step={2**30}").tolist() == [0, 3 * 2**30, 3 * 2**31]
+
+
+def test_memory_goes_back_to_the_system(start):
+    with start("--sample-interval", "100ms") as daemon:
+        daemon.assert_still_adds()
+        for let_go in [
+            lambda: daemon.request("DELETE", "/vectors/x"),
+            lambda: daemon.put("x", "[]"),
+        ]:
+            before = free_bytes(daemon)
+            daemon.compute("arange(2**28)", store="x")
+            wait_until(lambda before=before: free_bytes(daemon) < before - 1.9 * GIB)
+            holding = free_bytes(daemon)
+            let_go()
+            wait_until(lambda holding=holding: free_bytes(daemon) > holding + 1.9 * GIB)
+
+
+def test_a_card_that_another_process_has_filled(start):
+    cupy = pytest.importorskip("cupy")
+    with start() as daemon:
+        upload(daemon, x=np.arange(5.0))
+        hog = cupy.cuda.Memory(cupy.cuda.runtime.memGetInfo()[0] - GIB // 4)
+        replies = [
+            daemon.compute("arange(2**27)", store="x"),
+            daemon.put("x", npy(np.zeros(2**26))),
+        ]
+        assert download(daemon, "x").tolist() == [0, 1, 2, 3, 4]
+        del hog
+        for reply in replies:
+            reply.assert_problem(507, "out_of_vector_memory", says="free")
+        assert daemon.compute("arange(2**27)", store="x").status == 200
