@@ -21,6 +21,7 @@ struct api_exchange {
     struct api_body body;
     struct api_problem problem; /* once set, by anyone, it is the answer */
     struct api_reply reply;
+    bool is_at_gpu_speed; /* a long job in device memory, which still takes only milliseconds */
 
     /* For api_exchange_delegate. */
     enum api_status (*work)(struct api_exchange *exchange);

@@ -13,7 +13,7 @@ struct api_service *api_service_create(const struct api_service_options *options
     *service = (struct api_service){
         .engine = engine,
         .devices = {engine->options.inventory, engine->options.sampler,
-                    engine->options.backend->name},
+                    engine->options.backend->name, engine},
         .memory = {engine->pool, options->max_body_bytes, engine->options.memory_bytes},
         .crew = api_crew_create(options->crew_threads),
         .tester = api_crew_create(1),

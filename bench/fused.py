@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import select
 import socket
 import statistics
 import sys
@@ -35,13 +36,17 @@ def fetch(server: Server, name: str) -> Any:
     return torch.from_numpy(values).cuda()
 
 
-def compute(sock: socket.socket, job: dict[str, str]) -> tuple[float, float, Any]:
+def compute(
+    sock: socket.socket, job: dict[str, str], polls: bool = False
+) -> tuple[float, float, Any]:
     """The milliseconds in all and on the device, and the result. A reply this short is one read."""
     body = json.dumps(job)
     head = f"POST /compute HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
     request = (head + body).encode()
     start = time.perf_counter()
     sock.sendall(request)
+    while polls and not select.select([sock], [], [], 0)[0]:
+        pass
     reply = sock.recv(4096)
     elapsed = time.perf_counter() - start
     head, _, text = reply.decode().partition("\r\n\r\n")
@@ -75,6 +80,8 @@ def measure_row(server: Server, sock: socket.socket, expr: str, vectors: list[An
         expr=expr,
         bytes=4 * moved * LENGTH,
         http_ms=statistics.median(run[0] for run in runs),
+        # PyTorch waits by polling, so this client does too.
+        polled_ms=statistics.median(compute(sock, job, polls=True)[0] for _ in range(REPEATS)),
         device_ms=statistics.median(run[1] for run in runs),
         eager_ms=time_torch(work, *vectors),
         compiled_ms=time_torch(torch.compile(work), *vectors),

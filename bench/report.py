@@ -16,6 +16,7 @@ class FusedRow(TypedDict):
     expr: str
     bytes: int
     http_ms: float
+    polled_ms: float
     device_ms: float
     eager_ms: float
     compiled_ms: float
@@ -103,6 +104,7 @@ def render_fused(fused: Fused | None) -> str:
     header = [
         "2^28 resident float32",
         "Over HTTP",
+        "If the client polls",
         "On the device",
         "Of copy bandwidth",
         "torch.compile",
@@ -112,6 +114,7 @@ def render_fused(fused: Fused | None) -> str:
         [
             f"`{row['expr']}`",
             f"{row['http_ms']:.3f} ms",
+            f"{row['polled_ms']:.3f} ms",
             f"{row['device_ms']:.3f} ms",
             f"{row['bytes'] / row['device_ms'] * 1e3 / copy:.0%}",
             *(

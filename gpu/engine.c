@@ -88,16 +88,13 @@ void gpu_engine_destroy(struct gpu_engine *engine)
 enum gpu_status gpu_engine_check_gpu(const struct gpu_engine *engine, int device,
                                      struct gpu_error *error)
 {
-    const struct gpu_device *card = &engine->options.inventory->devices[device];
     const char *fatal = atomic_load(&engine->selftest_fatal_error);
     if (!fatal || engine->selftest_device != device)
         fatal = gpu_engine_is_cpu(engine) ? NULL : gpu_worker_fatal_error(engine->workers[device]);
-    if (!gpu_device_is_usable(card))
-        return gpu_fail(error, GPU_UNAVAILABLE, "%s", card->fault.message);
-    if (gpu_sampler_is_lost(engine->options.sampler, device))
-        return gpu_fail(error, GPU_UNAVAILABLE, GPU_FALLEN_OFF_BUS);
-    return fatal ? gpu_fail(error, GPU_UNAVAILABLE, "%s Restart gpuserve to recover.", fatal)
-                 : GPU_OK;
+    if (fatal)
+        return gpu_fail(error, GPU_UNAVAILABLE, "%s Restart gpuserve to recover.", fatal);
+    return gpu_sampler_check_device(engine->options.sampler,
+                                    &engine->options.inventory->devices[device], error);
 }
 
 static enum gpu_status check_worker(const struct gpu_engine *engine, int device,

@@ -58,6 +58,8 @@ enum gpu_start {
     GPU_START_FAILED,
 };
 
+#define GPU_ASK_THE_DOCTOR "gpuserve doctor looks for the cause."
+
 /* For printing a CUDA version, such as 12090, with "%d.%d". */
 #define GPU_VERSION_PARTS(version) (version) / 1000, (version) % 1000 / 10
 

@@ -140,7 +140,9 @@ static void *run_lane(void *argument)
         else if (stopping)
             break;
         else if (may_spin)
-            may_spin = gpu_mailbox_spin(&lane->mailbox, worker->options.spin_ns);
+            may_spin =
+                gpu_mailbox_spin(&lane->mailbox, worker->options.spin_ns *
+                                                     (lane->urgent ? 1 : GPU_LARGE_SPIN_FACTOR));
         else
             gpu_mailbox_wait(&lane->mailbox, -1, timeout_ms);
     }
@@ -189,9 +191,7 @@ void gpu_worker_destroy(struct gpu_worker *worker)
 enum gpu_status gpu_worker_submit(struct gpu_worker *worker, struct gpu_job *job,
                                   struct gpu_error *error)
 {
-    size_t longest = job->expression ? job->expression->longest_length : job->length;
-    bool small = longest * gpu_dtype_bytes(job->dtype) <= GPU_SMALL_VECTOR_BYTES;
-    struct lane *lane = &worker->lanes[small ? SMALL_LANE : LARGE_LANE];
+    struct lane *lane = &worker->lanes[gpu_job_is_small(job) ? SMALL_LANE : LARGE_LANE];
     if (atomic_fetch_add(&lane->load, 1) >= worker->options.queue_limit) {
         atomic_fetch_sub(&lane->load, 1);
         return gpu_fail(error, GPU_QUEUE_FULL, "%zu jobs are waiting already. Try again shortly.",

@@ -9,6 +9,16 @@
 /* The largest vector that takes the small lane. */
 #define GPU_SMALL_VECTOR_BYTES (64 * KIB)
 
+static inline bool gpu_job_is_small(const struct gpu_job *job)
+{
+    size_t longest = job->expression ? job->expression->longest_length : job->length;
+    return longest * gpu_dtype_bytes(job->dtype) <= GPU_SMALL_VECTOR_BYTES;
+}
+
+/* A thread takes longer to wake from a longer sleep: a tenth of a millisecond, in a VM. So after a
+ * large job in device memory, threads stay awake this many times as long as after a small one. */
+enum { GPU_LARGE_SPIN_FACTOR = 5 };
+
 struct gpu_worker;
 
 struct gpu_worker_options {

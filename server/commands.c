@@ -11,6 +11,9 @@
 /* Only the first sample is wanted. */
 #define SAMPLE_INTERVAL_NS (GPU_HISTORY_SECONDS * NS_PER_SECOND)
 
+/* With many cards and no persistence daemon, NVML takes seconds to start. */
+#define COLD_NVML_NS (30 * NS_PER_SECOND)
+
 /* Takes over `text`, where NULL stands for a failed allocation. */
 static bool print(char *text)
 {
@@ -30,7 +33,7 @@ int server_print_devices(const struct config_invocation *invocation)
         server_log(CONFIG_LOG_WARN, "The daemon would not start. %s", error.message);
 
     struct api_device_view view = {&inventory, gpu_sampler_create(&inventory, SAMPLE_INTERVAL_NS),
-                                   options.backend->name};
+                                   options.backend->name, NULL};
     const struct gpu_device *device = NULL;
     struct api_problem problem;
     bool printed = false;
@@ -72,6 +75,7 @@ int server_run_doctor(const struct config_invocation *invocation)
     struct gpu_trial *trials = calloc((size_t)inventory.count + 1, sizeof *trials);
     char *report = NULL;
     if (sampler && trials) {
+        gpu_sampler_wait(sampler, COLD_NVML_NS);
         gpu_sampler_listing(sampler, &facts.nvml);
         try_kernels(&inventory, trials);
         facts.cuda = &inventory;

@@ -37,6 +37,9 @@ static enum api_status plan(struct api_job *job, struct api_problem *problem)
     job->work.length = expression->pass_length;
     job->work.dtype = expression->dtype;
     describe_result(&job->operands, expression->root);
+    job->exchange->is_at_gpu_speed =
+        !gpu_engine_is_cpu(job->exchange->service->engine) && job->inputs.bytes == 0 &&
+        (job->stored_name[0] || job->operands.is_scalar) && !gpu_job_is_small(&job->work);
     return API_OK;
 }
 

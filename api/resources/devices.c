@@ -28,9 +28,9 @@ char *api_devices_render(const struct api_device_view *view, const struct gpu_de
 {
     if (!device)
         return as_text ? api_device_list_text(view) : api_device_list_json(view);
-    struct gpu_sample sample;
-    gpu_sampler_latest(view->sampler, device->id, &sample);
-    return as_text ? api_device_text(device, &sample) : api_device_json(device, &sample);
+    struct api_device_state state;
+    api_device_state_read(view, device->id, &state);
+    return as_text ? api_device_text(&state) : api_device_json(&state);
 }
 
 enum api_status api_devices_answer(struct api_exchange *exchange)

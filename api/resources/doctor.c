@@ -7,6 +7,9 @@
 static void examine(const struct api_device_view *view, struct gpu_diagnosis *diagnosis)
 {
     struct gpu_facts facts = {.cuda = view->inventory};
+    struct gpu_error error;
+    if (gpu_engine_check_health(view->engine, &error))
+        facts.daemon_fault = error.message;
     gpu_facts_read_software(&facts.software);
     gpu_facts_read_driver(&facts);
     gpu_sampler_listing(view->sampler, &facts.nvml);

@@ -17,6 +17,8 @@ static enum gpu_start classify_start(cudaError_t result, int count, int driver_v
         return count > 0 ? GPU_START_OK : GPU_START_NO_DEVICE;
     case cudaErrorNoDevice:
         return GPU_START_NO_DEVICE;
+    case cudaErrorInvalidDevice: /* as for a GPU that is named twice */
+        return getenv("CUDA_VISIBLE_DEVICES") ? GPU_START_NO_DEVICE : GPU_START_FAILED;
     case cudaErrorInsufficientDriver:
         return driver_version ? GPU_START_OLD_DRIVER : GPU_START_NO_DRIVER;
     case cudaErrorStubLibrary:
@@ -56,8 +58,7 @@ static void explain_no_devices(cudaError_t result, struct gpu_inventory *invento
                  "The NVIDIA driver is installed, but no GPU is visible. Check nvidia-smi -L, or "
                  "start the container with --gpus all.");
     else
-        gpu_fail(reason, GPU_UNAVAILABLE,
-                 "CUDA could not start: %s (%s). gpuserve doctor looks for the cause.",
+        gpu_fail(reason, GPU_UNAVAILABLE, "CUDA could not start: %s (%s). " GPU_ASK_THE_DOCTOR,
                  cudaGetErrorName(result), cudaGetErrorString(result));
 }
 

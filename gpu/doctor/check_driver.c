@@ -90,6 +90,12 @@ enum gpu_verdict gpu_check_device_nodes(const struct gpu_facts *facts, struct gp
         FIX(GPU_LOST_NODES_FIX);
         return GPU_CHECK_FAIL;
     }
+    if (!driver->bad_node_error && driver->lacks_uvm_node &&
+        facts->cuda->start == GPU_START_FAILED) {
+        DETAIL("/dev/nvidia-uvm is missing, and CUDA could not make it.");
+        FIX("sudo nvidia-modprobe -c 0 -u");
+        return GPU_CHECK_FAIL;
+    }
     if (!driver->bad_node_error) {
         DETAIL("This user can open the driver's nodes in /dev.");
         return GPU_CHECK_OK;
@@ -132,6 +138,42 @@ static enum gpu_verdict fail_no_library(const struct gpu_facts *facts, struct gp
     return GPU_CHECK_FAIL;
 }
 
+static bool versions_differ(const struct gpu_driver_facts *driver)
+{
+    return driver->library_version[0] && driver->module_version[0] &&
+           strcmp(driver->library_version, driver->module_version) != 0;
+}
+
+/* Whether CUDA failed, and for no reason that lies elsewhere. */
+static bool may_be_at_fault(const struct gpu_facts *facts)
+{
+    return !cuda_works(facts) && facts->cuda->start != GPU_START_NOT_BUILT &&
+           !(facts->cuda->start == GPU_START_NO_DEVICE && facts->cuda_visible_devices);
+}
+
+/* Why the library that loads is not the one that should, or NULL. */
+static const char *explain_impostor(const struct gpu_facts *facts)
+{
+    const struct gpu_driver_facts *driver = &facts->driver;
+    enum gpu_start start = facts->cuda->start;
+    bool is_compat = strstr(driver->library_path, "/compat/") != NULL;
+    if (start == GPU_START_STUB_LIBRARY || strstr(driver->library_path, "/stubs/"))
+        return "It is the toolkit's stub, which is only for linking.";
+    if (start == GPU_START_NO_FORWARD_COMPATIBILITY && is_compat)
+        return "It is a forward-compatibility library, which this GPU does not support (error "
+               "804).";
+    if (start == GPU_START_DRIVER_MISMATCH && is_compat)
+        return "It is a compatibility library that hides the driver's own (error 803).";
+    if (!may_be_at_fault(facts))
+        return NULL;
+    if (versions_differ(driver) && strverscmp(driver->library_version, driver->module_version) < 0)
+        return "It is left from an older driver, and hides this one's own.";
+    /* In a container, the library of Windows is mounted in the usual folder. */
+    if (driver->is_wsl && !driver->in_container && !strstr(driver->library_path, "/wsl/"))
+        return "It is a Linux driver's, and hides the one that Windows gives to WSL2.";
+    return NULL;
+}
+
 enum gpu_verdict gpu_check_driver_library(const struct gpu_facts *facts, struct gpu_check *check)
 {
     const struct gpu_driver_facts *driver = &facts->driver;
@@ -139,35 +181,29 @@ enum gpu_verdict gpu_check_driver_library(const struct gpu_facts *facts, struct 
     if (!path[0])
         return fail_no_library(facts, check);
     DETAIL("%s loads.", path);
-    bool differs = driver->library_version[0] && driver->module_version[0] &&
-                   strcmp(driver->library_version, driver->module_version) != 0;
-    if (differs)
+    if (versions_differ(driver))
         DETAIL(" It is version %s, and the kernel module is %s.", driver->library_version,
                driver->module_version);
 
     enum gpu_start start = facts->cuda->start;
-    bool is_compat = strstr(path, "/compat/") != NULL;
-    if (start == GPU_START_STUB_LIBRARY || strstr(path, "/stubs/")) {
-        DETAIL(" It is the toolkit's stub, which is only for linking.");
-    } else if (start == GPU_START_NO_FORWARD_COMPATIBILITY && is_compat) {
-        DETAIL(
-            " It is a forward-compatibility library, which this GPU does not support (error 804).");
-    } else if (start == GPU_START_DRIVER_MISMATCH && is_compat) {
-        DETAIL(" It is a compatibility library that hides the driver's own (error 803).");
-    } else if (driver->is_wsl && !cuda_works(facts) && !strstr(path, "/wsl/")) {
-        DETAIL(" It is a Linux driver's, and hides the one that Windows gives to WSL2.");
+    const char *impostor = explain_impostor(facts);
+    if (impostor) {
+        DETAIL(" %s", impostor);
+        if (driver->library_is_by_variable)
+            FIX("Take %.*s out of LD_LIBRARY_PATH.", (int)(basename(path) - path - 1), path);
+        else
+            FIX("Remove the package that dpkg -S %s names, or else that file, and run sudo "
+                "ldconfig.",
+                path);
+    } else if (start == GPU_START_NO_DRIVER) {
+        DETAIL(" It did not when gpuserve started.");
+        FIX("Restart gpuserve.");
     } else if (start == GPU_START_DRIVER_MISMATCH || start == GPU_START_NO_FORWARD_COMPATIBILITY ||
-               (differs && !is_compat && !cuda_works(facts))) {
+               (versions_differ(driver) && !strstr(path, "/compat/") && may_be_at_fault(facts))) {
         DETAIL(" The two must match, and do not after a driver upgrade until the next boot.");
         FIX("sudo reboot");
-        return GPU_CHECK_FAIL;
-    } else {
-        return GPU_CHECK_OK;
     }
-    FIX("Take %.*s out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, or remove its package, then run "
-        "sudo ldconfig.",
-        (int)(basename(path) - path - 1), path);
-    return GPU_CHECK_FAIL;
+    return check->fix[0] ? GPU_CHECK_FAIL : GPU_CHECK_OK;
 }
 
 enum gpu_verdict gpu_check_driver_cuda_version(const struct gpu_facts *facts,

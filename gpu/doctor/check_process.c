@@ -1,4 +1,5 @@
 #include "gpu/doctor/checks.h"
+#include "gpu/system.h"
 
 #define RECOVER_CARD                                                                               \
     "sudo dmesg | grep -i xid gives the cause. Check the card's power and seating, then reboot."
@@ -50,22 +51,31 @@ enum gpu_verdict gpu_check_visible_devices(const struct gpu_facts *facts, struct
         DETAIL(".");
         return GPU_CHECK_OK;
     }
-    DETAIL(visible[0] ? ", which names no GPU that CUDA can find." : ", which hides every GPU.");
+    DETAIL(visible[0] ? ", which names no GPU that CUDA can find, or one twice."
+                      : ", which hides every GPU.");
     FIX("unset CUDA_VISIBLE_DEVICES, or set it to an index or UUID from nvidia-smi -L.");
     return GPU_CHECK_FAIL;
+}
+
+static void explain_no_start(const struct gpu_inventory *cuda, struct gpu_check *check)
+{
+    const char *reason = cuda->reason.message;
+    const char *referral = strstr(reason, " " GPU_ASK_THE_DOCTOR);
+    DETAIL("%.*s", (int)(referral ? (size_t)(referral - reason) : strlen(reason)), reason);
+    if (cuda->start == GPU_START_NOT_BUILT)
+        FIX("cmake -S . -B build && cmake --build build");
+    else if (cuda->start == GPU_START_NOT_READY)
+        FIX("sudo systemctl start nvidia-fabricmanager");
+    else
+        FIX("sudo dmesg | grep NVRM shows what the driver says. After a suspend, sudo rmmod "
+            "nvidia_uvm && sudo modprobe nvidia_uvm often cures it.");
 }
 
 enum gpu_verdict gpu_check_cuda_devices(const struct gpu_facts *facts, struct gpu_check *check)
 {
     const struct gpu_inventory *cuda = facts->cuda;
-    if (cuda->count == 0) {
-        DETAIL("%s", cuda->reason.message);
-        FIX(cuda->start == GPU_START_NOT_BUILT ? "cmake -S . -B build && cmake --build build"
-            : cuda->start == GPU_START_NOT_READY
-                ? "sudo systemctl start nvidia-fabricmanager"
-                : "sudo dmesg | grep NVRM shows what the driver says.");
-        return GPU_CHECK_FAIL;
-    }
+    if (cuda->count == 0)
+        explain_no_start(cuda, check);
     for (const struct gpu_device *device = cuda->devices; device < cuda->devices + cuda->count;
          device++) {
         DETAIL("%s", device->id ? " " : "");
@@ -88,6 +98,10 @@ enum gpu_verdict gpu_check_cuda_devices(const struct gpu_facts *facts, struct gp
 enum gpu_verdict gpu_check_telemetry(const struct gpu_facts *facts, struct gpu_check *check)
 {
     int status = facts->nvml.status;
+    for (size_t index = 0; index < facts->nvml.count && !status; index++) {
+        if (facts->nvml.cards[index].status == GPU_NVML_UNKNOWN)
+            status = GPU_NVML_UNKNOWN;
+    }
     if (!status) {
         DETAIL("NVML works.");
         return GPU_CHECK_OK;
@@ -98,6 +112,8 @@ enum gpu_verdict gpu_check_telemetry(const struct gpu_facts *facts, struct gpu_c
     else if (status == GPU_NVML_NO_LIBRARY)
         FIX("sudo apt install libnvidia-ml1 (Debian). In a container, add utility to "
             "NVIDIA_DRIVER_CAPABILITIES.");
+    else if (status == GPU_NVML_UNKNOWN && facts->driver.in_container)
+        FIX(GPU_LOST_NODES_FIX);
     else
         FIX("If nvidia-smi fails too, sudo reboot. Otherwise restart gpuserve.");
     return GPU_CHECK_WARN;
@@ -107,26 +123,36 @@ enum gpu_verdict gpu_check_kernels(const struct gpu_facts *facts, struct gpu_che
 {
     const struct gpu_inventory *cuda = facts->cuda;
     DETAIL("This gpuserve has kernels for compute capability %s.", cuda->architectures);
+    char needed[256] = "";
+    bool lacks_any = false;
     for (const struct gpu_device *device = cuda->devices; device < cuda->devices + cuda->count;
          device++) {
-        if (gpu_device_lacks_kernels(device)) {
+        char entry[16];
+        TEXT_SET(entry, ";%d", device->architecture);
+        if (!strstr(needed, entry))
+            TEXT_APPEND(needed, "%s", entry);
+        lacks_any |= gpu_device_lacks_kernels(device);
+        if (gpu_device_lacks_kernels(device))
             DETAIL(" %s", device->fault.message);
-            TEXT_SET(
-                check->fix,
-                "cmake -S . -B build -DCMAKE_CUDA_ARCHITECTURES=%d, with a toolkit that knows it.",
-                device->architecture);
-        } else {
+        else
             DETAIL(" Device %d is %s%s.", device->id, device->compute_capability,
                    device->kernels == GPU_KERNELS_FROM_PTX
                        ? ", for which the driver compiles them at the first job"
                        : "");
-        }
     }
-    return check->fix[0] ? GPU_CHECK_FAIL : GPU_CHECK_OK;
+    if (lacks_any)
+        FIX("With a toolkit that knows them: cmake -S . -B build '-DCMAKE_CUDA_ARCHITECTURES=%s'",
+            needed + 1);
+    return lacks_any ? GPU_CHECK_FAIL : GPU_CHECK_OK;
 }
 
 enum gpu_verdict gpu_check_kernel_run(const struct gpu_facts *facts, struct gpu_check *check)
 {
+    if (facts->daemon_fault) {
+        DETAIL("%s", facts->daemon_fault);
+        FIX("Restart gpuserve. sudo dmesg | grep -i xid shows any fault of the card.");
+        return GPU_CHECK_FAIL;
+    }
     if (!facts->trials) {
         DETAIL("This route runs nothing. POST /devices/0/selftest does.");
         return GPU_CHECK_SKIP;

@@ -13,6 +13,16 @@ static bool is_beyond_driver(const struct gpu_facts *facts, int cuda_version)
     return supported && major_of(cuda_version) > major_of(supported);
 }
 
+/* The first toolkit whose programs this driver can run, or NULL. */
+static const struct gpu_toolkit *find_usable_toolkit(const struct gpu_facts *facts)
+{
+    for (size_t index = 0; index < facts->software.toolkit_count; index++) {
+        if (!is_beyond_driver(facts, facts->software.toolkits[index].version))
+            return &facts->software.toolkits[index];
+    }
+    return NULL;
+}
+
 enum gpu_verdict gpu_check_toolkits(const struct gpu_facts *facts, struct gpu_check *check)
 {
     const struct gpu_software_facts *software = &facts->software;
@@ -24,14 +34,19 @@ enum gpu_verdict gpu_check_toolkits(const struct gpu_facts *facts, struct gpu_ch
         DETAIL("%sCUDA %d.%d in %s%s.", index ? " " : "",
                GPU_VERSION_PARTS(software->toolkits[index].version), software->toolkits[index].path,
                index == 0 && software->nvcc_has_toolkit ? ", whose nvcc is on PATH" : "");
-    if (!is_beyond_driver(facts, software->toolkits[0].version))
+    const struct gpu_toolkit *usable = find_usable_toolkit(facts);
+    if (usable == software->toolkits || (usable && !software->nvcc_has_toolkit))
         return GPU_CHECK_OK;
     DETAIL(" What %d.%d builds will not run on this driver.",
            GPU_VERSION_PARTS(software->toolkits[0].version));
-    FIX("Upgrade the driver, or sudo apt install cuda-toolkit-%d-%d from NVIDIA's repository and "
-        "put "
-        "it first on PATH.",
-        GPU_VERSION_PARTS(facts->cuda->cuda_driver_version));
+    if (usable)
+        FIX("export PATH=%s/bin:$PATH", usable->path);
+    else
+        FIX("Upgrade the driver, or sudo apt install cuda-toolkit-%d-%d from NVIDIA's repository "
+            "and "
+            "put "
+            "it first on PATH.",
+            GPU_VERSION_PARTS(facts->cuda->cuda_driver_version));
     return GPU_CHECK_WARN;
 }
 
@@ -45,7 +60,8 @@ enum gpu_verdict gpu_check_search_paths(const struct gpu_facts *facts, struct gp
         FIX("Take that folder out of LD_LIBRARY_PATH.");
     } else if (software->toolkit_count > 0 && !software->nvcc[0]) {
         DETAIL("A toolkit is installed, but nvcc is not on PATH.");
-        FIX("export PATH=%s/bin:$PATH", toolkit->path);
+        const struct gpu_toolkit *usable = find_usable_toolkit(facts);
+        FIX("export PATH=%s/bin:$PATH", (usable ? usable : toolkit)->path);
     } else if (software->nvcc_has_toolkit && software->library_toolkit &&
                software->library_toolkit->version != toolkit->version) {
         DETAIL("PATH leads to CUDA %d.%d, but LD_LIBRARY_PATH to CUDA %d.%d.",
@@ -127,6 +143,16 @@ static const struct gpu_cudnn *winner_over(const struct gpu_software_facts *soft
     return first;
 }
 
+static bool has_cudnn_for(const struct gpu_software_facts *software, int cuda_major)
+{
+    bool found = false;
+    for (const struct gpu_cudnn *cudnn = software->cudnns;
+         cudnn < software->cudnns + software->cudnn_count; cudnn++)
+        found |=
+            major_of(cudnn->cuda_version) == cuda_major && winner_over(software, cudnn) == cudnn;
+    return found;
+}
+
 static void describe_cudnn(const struct gpu_facts *facts, const struct gpu_cudnn *cudnn,
                            struct gpu_check *check)
 {
@@ -154,7 +180,7 @@ static void describe_cudnn(const struct gpu_facts *facts, const struct gpu_cudnn
         FIX("Upgrade the driver, or sudo apt install cudnn9-cuda-%d",
             major_of(facts->cuda->cuda_driver_version));
     } else if (winner == cudnn && cudnn->cuda_version && toolkit &&
-               toolkit != major_of(cudnn->cuda_version)) {
+               !has_cudnn_for(software, toolkit)) {
         DETAIL(" The toolkit is CUDA %d.", toolkit);
         FIX("sudo apt install cudnn9-cuda-%d", toolkit);
     }

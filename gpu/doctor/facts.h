@@ -21,6 +21,8 @@ struct gpu_driver_facts {
     int bad_node_error;
     char library_path[GPU_PATH_BYTES]; /* of the libcuda that loads, with links followed */
     char library_version[32];
+    bool library_is_by_variable; /* LD_LIBRARY_PATH leads to it */
+    bool lacks_uvm_node;
 };
 
 struct gpu_toolkit {
@@ -76,6 +78,7 @@ struct gpu_facts {
     /* Given by the caller. */
     const struct gpu_inventory *cuda;
     struct gpu_nvml_listing nvml;
+    const char *daemon_fault;       /* why the daemon that asks needs a restart, or NULL */
     const struct gpu_trial *trials; /* for each device; NULL if no kernel was run */
 };
 

@@ -38,7 +38,12 @@ void gpu_files_each_folder(const char *variable, gpu_visitor *visit, void *conte
 
 void gpu_files_each_cached_library(gpu_visitor *visit, void *context)
 {
-    /* The layout since glibc 2.32. */
+    /* Before glibc 2.32, a table in an older layout comes first. */
+    struct {
+        char magic[12];
+        uint32_t count;
+    } old;
+    enum { OLD_ENTRY_BYTES = 12 };
     struct {
         char magic[20];
         uint32_t count;
@@ -51,12 +56,17 @@ void gpu_files_each_cached_library(gpu_visitor *visit, void *context)
     FILE *cache = fopen(gpu_system_path(path, "/etc/ld.so.cache"), "re");
     if (!cache)
         return;
-    bool known = fread(&header, sizeof header, 1, cache) == 1 &&
+    bool has_old = fread(&old, sizeof old, 1, cache) == 1 &&
+                   memcmp(old.magic, "ld.so-1.7.0", strlen("ld.so-1.7.0")) == 0;
+    long start =
+        has_old ? (long)size_round_up(sizeof old + (size_t)old.count * OLD_ENTRY_BYTES, 8) : 0;
+    bool known = fseek(cache, start, SEEK_SET) == 0 &&
+                 fread(&header, sizeof header, 1, cache) == 1 &&
                  memcmp(header.magic, "glibc-ld.so.cache1.1", sizeof header.magic) == 0;
     for (uint32_t index = 0; known && index < header.count; index++) {
         char library[GPU_PATH_BYTES] = "";
         known = fread(&entry, sizeof entry, 1, cache) == 1 &&
-                pread(fileno(cache), library, sizeof library - 1, entry.path_offset) > 0;
+                pread(fileno(cache), library, sizeof library - 1, start + entry.path_offset) > 0;
         visit(gpu_system_path(path, library), context);
     }
     fclose(cache);

@@ -44,10 +44,21 @@ static void read_nodes(struct gpu_driver_facts *driver)
         note_node(driver, "/dev/dxg", false);
         return;
     }
-    note_node(driver, GPU_CONTROL_NODE, false);
+    note_node(driver, GPU_CONTROL_NODE, driver->is_tegra);
     /* On a host, CUDA makes this one when it first needs it. */
-    note_node(driver, "/dev/nvidia-uvm", !driver->in_container);
+    note_node(driver, "/dev/nvidia-uvm", !driver->in_container || driver->is_tegra);
+    driver->lacks_uvm_node = !driver->is_tegra && !gpu_system_has("/dev/nvidia-uvm");
     gpu_files_each_match("/dev/nvidia[0-9]*", note_card_node, driver);
+}
+
+static void note_library_folder(const char *folder, void *context)
+{
+    struct gpu_driver_facts *driver = context;
+    char link[PATH_MAX];
+    char library[GPU_PATH_BYTES];
+    TEXT_SET(link, "%s/libcuda.so.1", folder);
+    driver->library_is_by_variable |=
+        gpu_files_resolve(link, library) && strcmp(library, driver->library_path) == 0;
 }
 
 /* Loading the library starts nothing on the GPU. It stays loaded, as the CUDA runtime leaves it. */
@@ -60,6 +71,7 @@ static void read_library(struct gpu_driver_facts *driver)
     /* An upgrade may have deleted it since it was loaded. */
     if (!gpu_files_resolve(loaded->l_name, driver->library_path))
         TEXT_SET(driver->library_path, "%s", loaded->l_name);
+    gpu_files_each_folder("LD_LIBRARY_PATH", note_library_folder, driver);
     if (!driver->is_wsl && !driver->is_tegra)
         TEXT_SET(driver->library_version, "%s", gpu_files_library_version(driver->library_path));
 }

@@ -217,6 +217,21 @@ static void start_sample(struct gpu_sample *sample, int status)
         sample->readings.results[reading] = (short)status;
 }
 
+/* Whether the card as a whole has failed. A container that loses its GPU gets only unknown errors.
+ */
+static int judge(const struct gpu_readings *readings)
+{
+    bool has_any = false;
+    bool has_unknown_error = false;
+    for (size_t reading = 0; reading < GPU_READINGS; reading++) {
+        if (readings->results[reading] == GPU_NVML_GPU_IS_LOST)
+            return GPU_NVML_GPU_IS_LOST;
+        has_any |= reading < GPU_XID_COUNT && readings->results[reading] == GPU_NVML_OK;
+        has_unknown_error |= readings->results[reading] == GPU_NVML_UNKNOWN;
+    }
+    return has_unknown_error && !has_any ? GPU_NVML_UNKNOWN : GPU_NVML_OK;
+}
+
 void gpu_probe_read(struct gpu_probe *probe, const struct gpu_nvml *nvml)
 {
     const struct reader reader = {nvml, probe, &probe->sample.readings};
@@ -233,10 +248,7 @@ void gpu_probe_read(struct gpu_probe *probe, const struct gpu_nvml *nvml)
     read_memory_errors(&reader);
     read_processes(&reader);
     read_xid_events(&reader);
-    for (size_t reading = 0; reading < GPU_READINGS; reading++) {
-        if (reader.readings->results[reading] == GPU_NVML_GPU_IS_LOST)
-            probe->sample.status = GPU_NVML_GPU_IS_LOST;
-    }
+    probe->sample.status = judge(reader.readings);
 }
 
 void gpu_probe_init(struct gpu_probe *probe, const char *uuid)

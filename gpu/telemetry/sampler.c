@@ -8,6 +8,11 @@
 
 #define PATIENCE_NS (2 * NS_PER_SECOND) /* for NVML, at start-up and at shutdown */
 
+enum {
+    ROUNDS_BETWEEN_STARTS = 10, /* of an NVML that has failed to start */
+    ROUNDS_UNTIL_STALE = 5,
+};
+
 struct device {
     atomic_bool is_lost;
     CACHE_LINE_GAP(probe);
@@ -65,9 +70,11 @@ static void take_round(struct gpu_sampler *sampler, const struct gpu_nvml *nvml)
 static void *run_sampler(void *argument)
 {
     struct gpu_sampler *sampler = argument;
-    struct gpu_nvml nvml;
-    gpu_nvml_init(&nvml);
-    for (bool stopping = false; !stopping;) {
+    struct gpu_nvml nvml = {.status = GPU_NVML_NO_LIBRARY};
+    bool stopping = false;
+    for (size_t round = 0; !stopping; round++) {
+        if (nvml.status && round % ROUNDS_BETWEEN_STARTS == 0)
+            gpu_nvml_init(&nvml);
         int64_t next_ns = clock_now_ns() + sampler->interval_ns;
         take_round(sampler, &nvml);
         pthread_mutex_lock(&sampler->lock);
@@ -121,12 +128,22 @@ struct gpu_sampler *gpu_sampler_create(const struct gpu_inventory *inventory, in
         return NULL;
     }
 
-    int64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
+    gpu_sampler_wait(sampler, PATIENCE_NS);
+    return sampler;
+}
+
+void gpu_sampler_wait(struct gpu_sampler *sampler, int64_t patience_ns)
+{
+    int64_t deadline_ns = clock_now_ns() + patience_ns;
     pthread_mutex_lock(&sampler->lock);
     while (gpu_sampler_published_ns(sampler) == 0 && wait_for_change(sampler, deadline_ns))
         continue;
     pthread_mutex_unlock(&sampler->lock);
-    return sampler;
+}
+
+bool gpu_sampler_is_stale(const struct gpu_sampler *sampler, int64_t taken_ns)
+{
+    return clock_now_ns() - taken_ns > ROUNDS_UNTIL_STALE * sampler->interval_ns + PATIENCE_NS;
 }
 
 void gpu_sampler_destroy(struct gpu_sampler *sampler)
@@ -157,9 +174,16 @@ int64_t gpu_sampler_interval_ns(const struct gpu_sampler *sampler)
     return sampler->interval_ns;
 }
 
-bool gpu_sampler_is_lost(const struct gpu_sampler *sampler, int device)
+enum gpu_status gpu_sampler_check_device(const struct gpu_sampler *sampler,
+                                         const struct gpu_device *device, struct gpu_error *error)
 {
-    return atomic_load(&sampler->devices[device].is_lost);
+    if (!gpu_device_is_usable(device))
+        return gpu_fail(error, GPU_UNAVAILABLE, "%s", device->fault.message);
+    if (atomic_load(&sampler->devices[device->id].is_lost))
+        return gpu_fail(error, GPU_UNAVAILABLE,
+                        "Device %d has fallen off the bus. gpuserve doctor gives the fix.",
+                        device->id);
+    return GPU_OK;
 }
 
 void gpu_sampler_latest(struct gpu_sampler *sampler, int device, struct gpu_sample *sample)
@@ -173,6 +197,8 @@ void gpu_sampler_listing(struct gpu_sampler *sampler, struct gpu_nvml_listing *l
 {
     pthread_mutex_lock(&sampler->lock);
     *listing = sampler->listing;
+    if (!listing->status && gpu_sampler_is_stale(sampler, gpu_sampler_published_ns(sampler)))
+        listing->status = GPU_NVML_TIMEOUT;
     pthread_mutex_unlock(&sampler->lock);
 }
 

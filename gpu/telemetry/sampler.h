@@ -13,6 +13,12 @@ struct gpu_sampler;
 /* Waits a moment for the first samples. */
 struct gpu_sampler *gpu_sampler_create(const struct gpu_inventory *inventory, int64_t interval_ns);
 
+/* Waits longer for them. */
+void gpu_sampler_wait(struct gpu_sampler *sampler, int64_t patience_ns);
+
+/* Whether a sample of that time should have been replaced several times over. */
+bool gpu_sampler_is_stale(const struct gpu_sampler *sampler, int64_t taken_ns);
+
 /* A sampler that is stuck in NVML is left to end with the process. */
 void gpu_sampler_destroy(struct gpu_sampler *sampler);
 
@@ -21,10 +27,11 @@ int64_t gpu_sampler_published_ns(const struct gpu_sampler *sampler);
 
 int64_t gpu_sampler_interval_ns(const struct gpu_sampler *sampler);
 
-#define GPU_FALLEN_OFF_BUS "The GPU has fallen off the bus. gpuserve doctor gives the fix."
-
-/* As of the latest sample. It takes no lock. */
-bool gpu_sampler_is_lost(const struct gpu_sampler *sampler, int device);
+/* Fails if the device was unusable from the start, or has since fallen off the bus. It takes no
+ * lock. */
+MUST_CHECK enum gpu_status gpu_sampler_check_device(const struct gpu_sampler *sampler,
+                                                    const struct gpu_device *device,
+                                                    struct gpu_error *error);
 
 void gpu_sampler_latest(struct gpu_sampler *sampler, int device, struct gpu_sample *sample);
 void gpu_sampler_listing(struct gpu_sampler *sampler, struct gpu_nvml_listing *listing);

@@ -79,8 +79,9 @@ static void *run_loop(void *argument)
         server_connections_sweep(&loop->connections, grace_ends_ns != 0);
         MHD_run(loop->daemon);
         size_t tick_ms = api_events_tick(requests->desk);
+        bool stays_awake = requests->awake_until_ns && clock_now_ns() < requests->awake_until_ns;
         /* While it only polls, it gives way to any thread on this core: that may be the worker. */
-        if (before.pending > 0 && requests->pending == before.pending &&
+        if ((before.pending > 0 || stays_awake) && requests->pending == before.pending &&
             requests->open == before.open)
             sched_yield();
         int timeout_ms = (int)size_min(tick_ms, next_timeout_ms(loop, grace_ends_ns != 0));
@@ -88,7 +89,8 @@ static void *run_loop(void *argument)
         if (grace_ends_ns && requests->pending == 0 &&
             ((requests->open == 0 && timeout_ms > 0) || clock_now_ns() > grace_ends_ns))
             return NULL;
-        gpu_mailbox_wait(&loop->mailbox, epoll_fd, timeout_ms);
+        if (!stays_awake)
+            gpu_mailbox_wait(&loop->mailbox, epoll_fd, timeout_ms);
     }
 }
 

@@ -12,6 +12,8 @@
 #define SKIPPED_BODY_BYTES (64 * KIB)
 #define STREAM_BLOCK_BYTES (4 * KIB)
 
+enum { GPU_JOB_SPIN_FACTOR = 30 }; /* in which a GPU moves some ten gigabytes */
+
 struct request {
     struct api_exchange exchange;
     struct server_requests *requests;
@@ -121,7 +123,9 @@ static void hand_over(struct request *request)
 {
     request->is_pending = true;
     request->requests->pending++;
-    request->suspend_at_ns = clock_now_ns() + request->requests->spin_ns;
+    request->suspend_at_ns =
+        clock_now_ns() +
+        request->requests->spin_ns * (request->exchange.is_at_gpu_speed ? GPU_JOB_SPIN_FACTOR : 1);
 }
 
 static enum MHD_Result answer(struct request *request)
@@ -132,6 +136,9 @@ static enum MHD_Result answer(struct request *request)
         return MHD_YES;
     }
     log_reply(request);
+    if (request->exchange.is_at_gpu_speed)
+        request->requests->awake_until_ns =
+            clock_now_ns() + request->requests->spin_ns * GPU_LARGE_SPIN_FACTOR;
     const struct api_reply *reply = &request->exchange.reply;
     struct MHD_Response *response =
         reply->read_stream ? create_stream(request) : server_response_create(reply);

@@ -20,6 +20,7 @@ struct server_requests {
     struct api_desk *desk;
     struct gpu_mailbox *mailbox;
     int64_t spin_ns; /* how long a pending request is polled before it is suspended */
+    int64_t awake_until_ns;
     size_t open;
     size_t pending; /* those that another thread owns */
 };

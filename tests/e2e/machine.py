@@ -135,9 +135,10 @@ class Machine:
         self.write(f"{folder}/libcudnn.so.9.versions", f"{version}\n{cuda_version}\n")
         return library
 
-    def cache_library(self, path):
+    def cache_library(self, path, after_old_table=False):
         """Lists it in ldconfig's cache."""
-        header = struct.pack("<20sI24x", b"glibc-ld.so.cache1.1", 1)
+        header = struct.pack("<12sI16x", b"ld.so-1.7.0", 1) if after_old_table else b""
+        header += struct.pack("<20sI24x", b"glibc-ld.so.cache1.1", 1)
         self.write("etc/ld.so.cache", header + struct.pack("<8xI12x", 72) + path.encode() + b"\0")
 
     def put_first(self, variable, folder):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import environment, run
-from machine import DRIVER, VERSION_MISMATCH, Findings, uuid_of
+from machine import DRIVER, GPU_IS_LOST, VERSION_MISMATCH, Findings, uuid_of
 
 NO_CUDA = {"FAKE_CUDA_DRIVER": 0}
 
@@ -114,6 +114,61 @@ def test_a_libcuda_that_hides_the_drivers(machine, folder, code, says):
     assert "NVML card" in findings["hardware"]["detail"]
 
 
+@pytest.mark.parametrize("variables", [failing_with(803), {"FAKE_CUDA_DRIVER": 11080}])
+def test_a_library_left_from_an_older_driver(machine, variables):
+    library = machine.install_libcuda("opt/old", "535.104.05")
+    machine.put_first("LD_LIBRARY_PATH", library.parent)
+    machine.doctor(**variables).assert_only(
+        "fail", "driver_library", "older driver", fix=library.parent
+    )
+
+
+def test_a_driver_installed_since_the_daemon_started(machine):
+    with machine.start(**NO_CUDA) as daemon:
+        Findings(daemon.get("/doctor").json()).assert_only("fail", "driver_library", fix="Restart")
+
+
+def test_an_unknown_error_at_start(machine):
+    findings = machine.doctor(**failing_with(999))
+    findings.assert_only("fail", "cuda_devices", "cudaErrorUnknown", fix="nvidia_uvm")
+    assert "doctor" not in findings["cuda_devices"]["detail"]
+    machine.answer(0, "all", result=GPU_IS_LOST)
+    machine.doctor(**failing_with(999)).assert_only("fail", "cuda_devices", "fallen", fix="seating")
+    machine.remove("dev/nvidia-uvm")
+    machine.doctor(**failing_with(999)).assert_only(
+        "fail", "device_nodes", "nvidia-uvm", fix="nvidia-modprobe"
+    )
+
+
+def test_a_daemon_that_has_lost_its_context(machine):
+    with machine.start(FAKE_CUDA_FAULT="cudaStreamSynchronize:700:1") as daemon:
+        assert daemon.compute("arange(3)").status == 500
+        Findings(daemon.get("/doctor").json()).assert_only(
+            "fail", "kernel_run", "IllegalAddress", fix="Restart"
+        )
+        assert daemon.metrics()[f'gpuserve_gpu_up{{device="0",uuid="{uuid_of(0)}"}}'] == 0
+        assert "Restart" in daemon.get("/devices/0").json()["error"]
+
+
+def test_docker_on_wsl2_is_not_blamed_for_another_fault(machine):
+    machine.remove("sys", "proc", "dev")
+    machine.write("dev/dxg")
+    machine.write(".dockerenv")
+    machine.doctor(FAKE_CUDA_DRIVER=11080).assert_only("fail", "driver_cuda_version", fix="driver")
+
+
+def test_a_gpu_that_is_named_twice(machine):
+    findings = machine.doctor(CUDA_VISIBLE_DEVICES="0,0", **failing_with(101))
+    findings.assert_only("fail", "visible_devices", "twice", fix="unset")
+
+
+def test_an_installed_toolkit_that_suits_the_driver_is_preferred(machine):
+    usable, too_new = machine.add_toolkit(12, 4), machine.add_toolkit(19, 1)
+    machine.doctor().assert_only("warn", "search_paths", fix=f"PATH={usable}/bin")
+    machine.put_first("PATH", too_new / "bin")
+    machine.doctor().assert_only("warn", "toolkits", "19.1 builds", fix=f"PATH={usable}/bin")
+
+
 def test_a_compat_library_that_works_is_no_fault(machine):
     machine.put_first("LD_LIBRARY_PATH", machine.install_libcuda("compat", "590.1.2").parent)
     assert machine.doctor().status == "ok"
@@ -164,9 +219,9 @@ def test_visible_devices_by_uuid_are_left_to_cuda(machine, prefix):
     assert uuid_of(0, prefix) in findings["visible_devices"]["detail"]
 
 
-def test_a_card_with_no_kernel(machine):
-    machine.doctor(FAKE_CUDA_MAJOR=6).assert_only(
-        "fail", "kernels", "capability 6.0", "7.5, 8.0, 9.0", fix="ARCHITECTURES=60"
+def test_a_card_with_no_kernel(make_machine):
+    make_machine(3).doctor(FAKE_CUDA_MAJOR=6).assert_only(
+        "fail", "kernels", "capability 6.0", "7.5, 8.0, 9.0", fix="ARCHITECTURES=60;90'"
     )
 
 
@@ -215,10 +270,11 @@ def test_build_tools_that_do_not_suit(machine, program, says, check, fix):
     machine.doctor().assert_only("warn", check, fix=fix)
 
 
-def test_two_cudnn_copies(machine):
+@pytest.mark.parametrize("after_old_table", [False, True])
+def test_two_cudnn_copies(machine, after_old_table):
     first = machine.add_cudnn("usr/lib", 90100, 12040)
     second = machine.add_cudnn("opt/lib", 91902, 12090)
-    machine.cache_library("/opt/lib/libcudnn.so.9")
+    machine.cache_library("/opt/lib/libcudnn.so.9", after_old_table)
     machine.doctor().assert_only(
         "warn",
         "cudnn",

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from harness import SMALL_JOB, wait_until
 
+GRACE_SECONDS = 30  # that a stop gives to other clients
 FAST = ["--sample-interval", "100ms"]
 
 
@@ -26,10 +27,28 @@ def test_events_carry_the_job_counters(start, backend):
 def test_the_first_event_does_not_wait_and_a_stop_ends_the_stream(start):
     with start("--sample-interval", "60s") as daemon, daemon.events() as events:
         next(events)
-        assert daemon.request("HEAD", "/events").body == b""
         daemon.own_process.terminate()
         assert list(events) == []
         assert daemon.process.wait() == 0
+
+
+def test_head_sends_nothing_after_its_head(daemon):
+    with daemon.open_socket() as sock:
+        sock.sendall(
+            b"HEAD /events HTTP/1.1\r\nHost: localhost\r\n\r\nGET /healthz HTTP/1.0\r\n\r\n"
+        )
+        head, _, rest = sock.makefile("rb").read().partition(b"\r\n\r\n")
+    assert b"text/event-stream" in head
+    assert rest.startswith(b"HTTP/1.1 200")
+
+
+def test_a_client_that_leaves_is_noticed_between_events(start):
+    with start("--sample-interval", "60s") as daemon, daemon.open_socket() as sock:
+        sock.sendall(b"GET /events HTTP/1.0\r\n\r\n")
+        with sock.makefile("rb") as stream:
+            assert any(line.startswith(b"data:") for line in stream)
+            sock.shutdown(socket.SHUT_WR)
+            assert stream.read() == b"\n"
 
 
 def test_five_hundred_streams_then_none(start):
@@ -43,13 +62,25 @@ def test_five_hundred_streams_then_none(start):
         wait_until(lambda: daemon.own_process.num_fds() <= idle)
 
 
+def stall(daemon):
+    sock = socket.socket()
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
+    sock.connect(daemon.address)
+    sock.sendall(b"GET /events HTTP/1.0\r\n\r\n")
+    sock.recv(1, socket.MSG_PEEK)
+    return sock
+
+
+def test_a_client_that_reads_nothing_does_not_hold_up_a_stop(make_machine):
+    with make_machine(100).start() as daemon, stall(daemon):
+        daemon.own_process.terminate()
+        assert daemon.process.wait(GRACE_SECONDS / 2) == 0
+
+
 def test_a_client_that_reads_nothing_misses_events_and_holds_up_nobody(make_machine):
     # Enough devices that the sockets' buffers are soon full.
-    with make_machine(100).start("--threads", "1") as daemon, socket.socket() as stalled:
-        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-        stalled.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
-        stalled.connect(daemon.address)
-        stalled.sendall(b"GET /events HTTP/1.0\r\n\r\n")
+    with make_machine(100).start("--threads", "1") as daemon, stall(daemon) as stalled:
         with daemon.events() as events:
             seen = [next(events)["unix_ms"] for _ in range(15)]
         daemon.assert_still_adds()

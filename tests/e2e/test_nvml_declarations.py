@@ -9,6 +9,8 @@ from harness import ROOT, run
 HEADERS = {
     *Path(sysconfig.get_path("purelib")).glob("nvidia/*/include/nvml.h"),
     *(path.resolve() for path in Path("/usr/local").glob("cuda*/include/nvml.h")),
+    *Path("/opt").glob("cuda*/include/nvml.h"),
+    *Path("/usr/include").glob("nvml.h"),
 }
 
 

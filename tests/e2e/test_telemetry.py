@@ -104,6 +104,7 @@ def test_history_and_the_device_page_follow_the_card(machine):
     times = [entry["unix_ms"] for entry in history]
     assert times == sorted(set(times))
     assert len(last_second) <= 11
+    assert all(entry in history for entry in last_second)
 
 
 @pytest.mark.parametrize("history", ["601", "-1", "1.5", "", "5m", "9" * 30])
@@ -162,6 +163,7 @@ def test_a_name_in_nvml_that_is_not_utf8(machine):
     with machine.start() as daemon:
         assert daemon.get("/devices/0").json()["name"] == "Fake GPU"
         assert daemon.get("/doctor").json()["status"] == "ok"
+        assert "?????" in daemon.get("/doctor?format=text").body.decode()
         assert any('name="Fake GPU"' in series for series in daemon.metrics())
 
 
@@ -217,12 +219,42 @@ def test_one_card_falls_off_the_bus(make_machine):
     machine.doctor().assert_only("fail", "cuda_devices", "card 1 has fallen", fix="dmesg")
 
 
+@pytest.mark.parametrize(("device", "status"), [("auto", 200), ("0", 503)])
+def test_a_lost_card_gets_no_more_jobs(make_machine, device, status):
+    machine = make_machine(2)
+    with machine.start("--device", device) as daemon:
+        machine.answer(0, "all", result=GPU_IS_LOST)
+        wait_until(lambda: "error" in daemon.get("/devices/0").json())
+        assert daemon.get("/readyz").status == daemon.add(SMALL_JOB).status == status
+        daemon.request("POST", "/devices/0/selftest").assert_problem(
+            503, "device_unavailable", says="off the bus"
+        )
+        assert "context on device 0" not in daemon.log
+
+
+def test_a_container_whose_nvml_gives_only_unknown_errors(machine):
+    machine.write(".dockerenv")
+    with machine.start() as daemon:
+        machine.answer(0, "all", result=999)
+        wait_until(lambda: "error" in telemetry(daemon))
+        wait_until(lambda: "new container" in daemon.get("/doctor").body.decode())
+
+
+def test_an_nvml_that_starts_later(machine):
+    machine.answer("system", "nvmlInit_v2", result=9)
+    with machine.start() as daemon:
+        assert "not loaded" in telemetry(daemon)["error"]
+        machine.answer("system", "nvmlInit_v2")
+        wait_until(lambda: readings_of(telemetry(daemon)) == READINGS)
+
+
 def test_an_nvml_call_that_hangs(machine):
     with machine.start() as daemon, daemon.events() as events:
         machine.answer(0, "nvmlDeviceGetPowerUsage", result="hang")
         assert any(event["devices"][0]["telemetry"]["age_seconds"] > 1 for event in events)
         assert telemetry(daemon)["age_seconds"] > 1
-        assert daemon.get("/doctor").status == daemon.get("/metrics").status == 200
+        wait_until(lambda: not any("power_watts" in name for name in daemon.metrics()))
+        wait_until(lambda: "NVML has not answered" in daemon.get("/doctor").body.decode())
         daemon.assert_still_adds()
         machine.answer(0, "nvmlDeviceGetPowerUsage", 5000)
         wait_until(lambda: telemetry(daemon)["power_watts"] == 5)

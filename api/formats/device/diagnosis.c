@@ -32,11 +32,13 @@ char *api_diagnosis_json(const struct gpu_diagnosis *diagnosis)
         json_pack("{s:s, s:o}", "status", VERDICTS[diagnosis->verdict].word, "checks", checks));
 }
 
-/* Paths and variables may hold bytes that would steer a terminal. */
+/* Paths, variables and names may hold bytes that are no UTF-8, or would steer a terminal. */
 static void write_plain(FILE *out, const char *text, size_t length)
 {
+    json_t *if_utf8 = json_stringn(text, length);
     for (size_t index = 0; index < length; index++)
-        fputc(iscntrl((unsigned char)text[index]) ? '?' : text[index], out);
+        fputc((isascii(text[index]) ? iscntrl(text[index]) : !if_utf8) ? '?' : text[index], out);
+    json_decref(if_utf8);
 }
 
 static void write_wrapped(FILE *out, const char *text, int indent)

@@ -13,16 +13,17 @@ static json_t *number_or_null(json_int_t number)
     return number ? json_integer(number) : json_null();
 }
 
-static json_t *summary(const struct gpu_device *device, const struct gpu_sample *sample)
+static json_t *summary(const struct api_device_state *state)
 {
-    const char *error = api_device_error(device, sample);
+    const struct gpu_device *device = state->device;
+    const char *error = state->error.message;
     return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o*}", "id", device->id, "uuid",
                      text_or_null(device->uuid), "name", text_or_null(device->name), "pci_bus_id",
                      text_or_null(device->pci_bus_id), "compute_capability",
                      text_or_null(device->compute_capability), "total_memory_bytes",
                      number_or_null((json_int_t)device->total_memory_bytes), "multiprocessors",
                      number_or_null(device->multiprocessors), "error",
-                     error ? api_document_string(error) : NULL);
+                     error[0] ? api_document_string(error) : NULL);
 }
 
 static json_t *property_value(const struct gpu_property *property)
@@ -41,8 +42,10 @@ static json_t *property_value(const struct gpu_property *property)
     return array;
 }
 
-char *api_device_json(const struct gpu_device *device, const struct gpu_sample *sample)
+char *api_device_json(const struct api_device_state *state)
 {
+    const struct gpu_device *device = state->device;
+    const struct gpu_sample *sample = &state->sample;
     json_t *peers = json_array();
     for (size_t index = 0; index < device->peer_count; index++)
         json_array_append_new(peers, json_integer(device->peers[index]));
@@ -51,7 +54,7 @@ char *api_device_json(const struct gpu_device *device, const struct gpu_sample *
         json_object_set_new(properties, device->properties[index].name,
                             property_value(&device->properties[index]));
 
-    json_t *document = summary(device, sample);
+    json_t *document = summary(state);
     json_object_set_new(document, "peak_memory_bandwidth_bytes_per_second",
                         number_or_null(device->peak_memory_bandwidth_bytes_per_second));
     json_object_set_new(document, "nvml_index",
@@ -67,9 +70,9 @@ char *api_device_list_json(const struct api_device_view *view)
     const struct gpu_inventory *inventory = view->inventory;
     json_t *devices = json_array();
     for (int id = 0; id < inventory->count; id++) {
-        struct gpu_sample sample;
-        gpu_sampler_latest(view->sampler, id, &sample);
-        json_array_append_new(devices, summary(&inventory->devices[id], &sample));
+        struct api_device_state state;
+        api_device_state_read(view, id, &state);
+        json_array_append_new(devices, summary(&state));
     }
     return api_document_print(json_pack(
         "{s:s, s:i, s:o*, s:o, s:o, s:o, s:o}", "backend", view->backend, "count", inventory->count,

@@ -4,4 +4,4 @@
 #include "api/formats/device/view.h"
 
 char *api_device_list_json(const struct api_device_view *view);
-char *api_device_json(const struct gpu_device *device, const struct gpu_sample *sample);
+char *api_device_json(const struct api_device_state *state);

@@ -9,8 +9,8 @@
 #include "gpu/base/text.h"
 
 struct card {
-    const struct gpu_device *device;
-    struct gpu_sample sample;
+    struct api_device_state state;
+    bool is_stale; /* and so has no series, where it would draw a flat line */
     struct api_labels own;
     struct api_labels dcgm;
 };
@@ -21,18 +21,18 @@ static void add_dcgm_labels(struct card *card)
     char bus_id[32];
     char node[32] = "";
     struct utsname host = {0};
-    TEXT_SET(bus_id, "0000%s", card->device->pci_bus_id);
+    TEXT_SET(bus_id, "0000%s", card->state.device->pci_bus_id);
     for (char *digit = bus_id; *digit; digit++)
         *digit = (char)toupper((unsigned char)*digit);
-    if (card->sample.minor_number >= 0)
-        TEXT_SET(node, "nvidia%d", card->sample.minor_number);
+    if (card->state.sample.minor_number >= 0)
+        TEXT_SET(node, "nvidia%d", card->state.sample.minor_number);
     uname(&host);
-    api_labels_add_number(&card->dcgm, "gpu", card->sample.nvml_index);
-    api_labels_add(&card->dcgm, "UUID", card->device->uuid);
+    api_labels_add_number(&card->dcgm, "gpu", card->state.sample.nvml_index);
+    api_labels_add(&card->dcgm, "UUID", card->state.device->uuid);
     api_labels_add(&card->dcgm, "pci_bus_id",
                    bus_id + strlen(bus_id) - size_min(strlen(bus_id), strlen("00000000:00:00.0")));
     api_labels_add(&card->dcgm, "device", node);
-    api_labels_add(&card->dcgm, "modelName", card->device->name);
+    api_labels_add(&card->dcgm, "modelName", card->state.device->name);
     api_labels_add(&card->dcgm, "Hostname", host.nodename);
 }
 
@@ -43,19 +43,19 @@ static void write_states(FILE *out, const struct api_device_view *view, const st
                               .help = "What the GPU is, in labels"};
     for (const struct card *card = cards; card < end; card++) {
         struct api_labels labels = card->own;
-        api_labels_add(&labels, "name", card->device->name);
-        api_labels_add(&labels, "pci_bus_id", card->device->pci_bus_id);
+        api_labels_add(&labels, "name", card->state.device->name);
+        api_labels_add(&labels, "pci_bus_id", card->state.device->pci_bus_id);
         api_labels_add(&labels, "driver_version", view->inventory->driver_version);
         api_metric_write(&info, &labels, 1);
     }
     struct api_metric up = {out, "gpuserve_gpu_up", "gauge",
                             .help = "Whether the GPU is present and usable"};
     for (const struct card *card = cards; card < end; card++)
-        api_metric_write(&up, &card->own, api_device_error(card->device, &card->sample) == NULL);
+        api_metric_write(&up, &card->own, card->state.error.message[0] == '\0');
     struct api_metric age = {out, "gpuserve_gpu_sample_age_seconds", "gauge",
                              .help = "Age of the readings"};
     for (const struct card *card = cards; card < end; card++)
-        api_metric_write(&age, &card->own, gpu_sample_age_seconds(&card->sample));
+        api_metric_write(&age, &card->own, gpu_sample_age_seconds(&card->state.sample));
 }
 
 static void write_throttle_reasons(struct api_metric *metric, const struct card *card, int64_t bits)
@@ -79,8 +79,8 @@ static void write_reading(FILE *out, size_t index, const struct card *cards, int
     struct api_metric metric = {out, full_name, reading->kind == API_COUNTER ? "counter" : "gauge",
                                 .help = reading->help};
     for (const struct card *card = cards; card < cards + count; card++) {
-        int64_t value = card->sample.readings.values[index];
-        if (card->sample.readings.results[index])
+        int64_t value = card->state.sample.readings.values[index];
+        if (card->is_stale || card->state.sample.readings.results[index])
             continue;
         if (reading->kind == API_BITS)
             write_throttle_reasons(&metric, card, value);
@@ -98,10 +98,10 @@ bool api_device_metrics_write(FILE *out, const struct api_device_view *view, boo
         return false;
     for (int id = 0; id < count; id++) {
         struct card *card = &cards[id];
-        card->device = &view->inventory->devices[id];
-        gpu_sampler_latest(view->sampler, id, &card->sample);
+        api_device_state_read(view, id, &card->state);
+        card->is_stale = gpu_sampler_is_stale(view->sampler, card->state.sample.readings.taken_ns);
         api_labels_add_number(&card->own, "device", id);
-        api_labels_add(&card->own, "uuid", card->device->uuid);
+        api_labels_add(&card->own, "uuid", card->state.device->uuid);
         add_dcgm_labels(card);
     }
     write_states(out, view, cards);

@@ -41,11 +41,10 @@ static void write_value(FILE *out, const struct gpu_property *property)
     }
 }
 
-static void write_fault(FILE *out, const struct gpu_device *device, const struct gpu_sample *sample)
+static void write_fault(FILE *out, const struct api_device_state *state)
 {
-    const char *error = api_device_error(device, sample);
-    if (error)
-        fprintf(out, "\nDevice %d cannot run jobs. %s\n", device->id, error);
+    if (state->error.message[0])
+        fprintf(out, "\nDevice %d cannot run jobs. %s\n", state->device->id, state->error.message);
 }
 
 static void write_reading(FILE *out, const struct api_reading *reading, int64_t value)
@@ -84,8 +83,10 @@ static void write_telemetry(FILE *out, const struct gpu_sample *sample)
     }
 }
 
-char *api_device_text(const struct gpu_device *device, const struct gpu_sample *sample)
+char *api_device_text(const struct api_device_state *state)
 {
+    const struct gpu_device *device = state->device;
+    const struct gpu_sample *sample = &state->sample;
     struct api_writer writer;
     if (!api_writer_start(&writer))
         return NULL;
@@ -108,7 +109,7 @@ char *api_device_text(const struct gpu_device *device, const struct gpu_sample *
         fputc('\n', out);
     }
     write_telemetry(out, sample);
-    write_fault(out, device, sample);
+    write_fault(out, state);
     return api_writer_finish(&writer);
 }
 
@@ -127,9 +128,9 @@ static void write_device_rows(FILE *out, const struct api_device_view *view)
                 device->total_memory_bytes / MIB, device->multiprocessors, device->pci_bus_id,
                 device->uuid);
     for (const struct gpu_device *device = inventory->devices; device < end; device++) {
-        struct gpu_sample sample;
-        gpu_sampler_latest(view->sampler, device->id, &sample);
-        write_fault(out, device, &sample);
+        struct api_device_state state;
+        api_device_state_read(view, device->id, &state);
+        write_fault(out, &state);
     }
 }
 

@@ -5,4 +5,4 @@
 #include "api/formats/device/view.h"
 
 char *api_device_list_text(const struct api_device_view *view);
-char *api_device_text(const struct gpu_device *device, const struct gpu_sample *sample);
+char *api_device_text(const struct api_device_state *state);

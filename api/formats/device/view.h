@@ -3,23 +3,29 @@
 
 #include <stdio.h>
 
-#include "gpu/telemetry/sampler.h"
+#include "gpu/engine.h"
 
 struct api_device_view {
     const struct gpu_inventory *inventory;
     struct gpu_sampler *sampler;
     const char *backend;
+    const struct gpu_engine *engine; /* NULL with no daemon */
 };
 
-/* Why the device cannot run jobs, or NULL. */
-static inline const char *api_device_error(const struct gpu_device *device,
-                                           const struct gpu_sample *sample)
+struct api_device_state {
+    const struct gpu_device *device;
+    struct gpu_sample sample;
+    struct gpu_error error; /* why it cannot run jobs; empty if it can */
+};
+
+static inline void api_device_state_read(const struct api_device_view *view, int id,
+                                         struct api_device_state *state)
 {
-    if (!gpu_device_is_usable(device))
-        return device->fault.message;
-    return sample->status == GPU_NVML_GPU_IS_LOST
-               ? "The GPU has fallen off the bus. gpuserve doctor gives the fix."
-               : NULL;
+    state->device = &view->inventory->devices[id];
+    gpu_sampler_latest(view->sampler, id, &state->sample);
+    if (!(view->engine ? gpu_engine_check_gpu(view->engine, id, &state->error)
+                       : gpu_sampler_check_device(view->sampler, state->device, &state->error)))
+        state->error.message[0] = '\0';
 }
 
 struct api_version {
