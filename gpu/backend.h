@@ -27,20 +27,20 @@ struct gpu_backend {
     size_t launch_work; /* elements times steps that take a few milliseconds */
 
     /* Binds the calling thread to the device. That thread alone then uses the stream. An urgent
-     * stream runs first. These five are NULL for a back end that works on ordinary memory. */
+     * stream runs first. These four are NULL for a back end that works on ordinary memory. */
     enum gpu_status (*open)(int device, bool urgent, struct gpu_stream **stream,
                             struct gpu_error *error);
     void (*close)(struct gpu_stream *stream);
     enum gpu_status (*pin)(void *h_segment, size_t bytes, struct gpu_error *error);
     /* Any thread. `device` is one that already has a context. */
     enum gpu_status (*unpin)(int device, void *h_segment, struct gpu_error *error);
-    /* Gives freed device memory back to the system, until `keep_bytes` are held in all. */
-    void (*trim)(struct gpu_stream *stream, size_t keep_bytes);
 
     /* Device memory, in aligned sizes. It may be freed on any of the device's streams. */
     enum gpu_status (*allocate)(struct gpu_stream *stream, size_t bytes, void **d_data,
                                 struct gpu_error *error);
     void (*free)(struct gpu_stream *stream, void *d_data);
+    /* Gives what was freed back to the system, but may hold `keep_bytes` in all. */
+    void (*trim)(struct gpu_stream *stream, size_t keep_bytes);
 
     /* Runs the pieces together, and returns when all are done. A piece's totals depend on nothing
      * but that piece. */

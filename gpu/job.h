@@ -24,15 +24,13 @@ struct gpu_job {
     struct gpu_expression *expression; /* whose pass in hand that is, or NULL */
     enum gpu_dtype dtype;
 
-    /* The worker's own. */
-    size_t launched_length;
-    uint64_t trace_range;
-
     /* The outcome. */
+    enum gpu_status status;
     int64_t started_ns;
     int64_t finished_ns;
-    enum gpu_status status;
-    int device;
     int64_t submitted_ns;
+    size_t launched_length; /* the worker's own, as is the next */
+    uint64_t trace_range;
+    int device;
     struct gpu_error error;
 };

@@ -1,5 +1,5 @@
 add_library(gpuserve_server STATIC
-  backend.c commands.c log.c serve.c
+  backend.c commands.c log.c serve.c signals.c
   http/access.c http/connections.c http/front.c http/head.c http/loop.c http/request.c
   http/response.c
   socket/linger.c socket/listener.c)

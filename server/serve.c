@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "config/machine.h"
@@ -15,6 +13,7 @@
 #include "server/backend.h"
 #include "server/http/front.h"
 #include "server/log.h"
+#include "server/signals.h"
 #include "server/socket/listener.h"
 
 enum {
@@ -109,23 +108,19 @@ static void announce(const struct daemon *daemon)
 static void accept_until_signalled(struct daemon *daemon, int signal_fd)
 {
     struct pollfd watched[] = {{signal_fd, POLLIN, 0}, {daemon->listener.fd, POLLIN, 0}};
+    server_signals_allow();
     while (!watched[0].revents) {
         poll(watched, COUNT_OF(watched), -1);
         if (!server_front_accept(daemon->front, daemon->listener.fd))
             poll(watched, 1, ACCEPT_PAUSE_MS);
     }
-    struct signalfd_siginfo received;
-    while (read(signal_fd, &received, sizeof received) > 0)
-        continue;
 }
 
-static void drain(struct daemon *daemon, const sigset_t *stop_signals)
+static void drain(struct daemon *daemon)
 {
     atomic_store(&daemon->context.service->stopping, true);
     server_listener_fini(&daemon->listener);
     server_log(CONFIG_LOG_INFO, "Stopping once the jobs in flight are answered.");
-    /* A second signal now ends the process at once. */
-    pthread_sigmask(SIG_UNBLOCK, stop_signals, NULL);
     daemon->grace_ends_ns = clock_now_ns() + GRACE_SECONDS * NS_PER_SECOND;
     server_front_drain(daemon->front, daemon->grace_ends_ns);
 }
@@ -144,16 +139,9 @@ static void destroy(struct daemon *daemon)
 
 int server_serve(const struct config_settings *settings)
 {
-    /* Blocked before any thread starts, CUDA's included, so that only this one sees them. */
-    sigset_t stop_signals;
-    sigemptyset(&stop_signals);
-    sigaddset(&stop_signals, SIGINT);
-    sigaddset(&stop_signals, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stop_signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
+    int signal_fd = server_signals_init();
     raise_descriptor_limit();
     gpu_trace_init();
-    int signal_fd = signalfd(-1, &stop_signals, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signal_fd < 0) {
         server_log(CONFIG_LOG_ERROR, "Cannot start: %s.", strerror(errno));
         return EXIT_FAILURE;
@@ -164,7 +152,7 @@ int server_serve(const struct config_settings *settings)
     if (started) {
         announce(&daemon);
         accept_until_signalled(&daemon, signal_fd);
-        drain(&daemon, &stop_signals);
+        drain(&daemon);
     }
     destroy(&daemon);
     close(signal_fd);

@@ -43,22 +43,24 @@ static enum api_status read_fields(struct api_json_body *body, json_t *root)
     return status;
 }
 
-/* A name is an input, or else a resident vector, or else pi. */
+/* A name is an input, or else pi, or else a resident vector. */
 static enum api_status bind_name(struct api_json_body *body, const json_t *inputs, size_t number)
 {
     struct api_job *job = body->context;
     struct gpu_name *name = &job->work.expression->names[number];
     const struct api_json_span *span =
         api_json_body_span(body, json_object_get(inputs, name->text));
+    bool is_pi = strcmp(name->text, "pi") == 0;
     struct gpu_vector *vector =
-        span ? NULL : gpu_catalog_find(job->exchange->service->engine->catalog, name->text);
+        span || is_pi ? NULL
+                      : gpu_catalog_find(job->exchange->service->engine->catalog, name->text);
     job->places[1 + number].vector = vector;
     name->is_vector = vector || (span && !span->scalar_end);
     if (name->is_vector)
         name->length = vector ? vector->length : span->length;
     else if (span)
         name->scalar = api_json_scalar_read(span);
-    else if (strcmp(name->text, "pi") == 0)
+    else if (is_pi)
         name->scalar.number.real = M_PI;
     else
         return api_fail_at(body->problem, API_UNKNOWN_NAME, name->column,

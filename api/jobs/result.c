@@ -39,11 +39,12 @@ enum api_status api_result_make_room(struct api_job *job, struct api_problem *pr
     size_t bytes = api_operands_vector_bytes(result);
     size_t most_bytes = bytes + size_max(job->inputs.bytes, text_bytes(job));
     if (most_bytes > job->codec.memory->max_memory_bytes)
-        return api_fail(
-            problem, API_JOB_TOO_LARGE, NULL,
-            "A reply of %zu elements needs %zu bytes, and max-memory allows %zu. Keep the result "
-            "on the device with store, and fetch slices with GET /vectors/NAME?start=&stop=.",
-            result->length, most_bytes, job->codec.memory->max_memory_bytes);
+        return api_fail(problem, API_JOB_TOO_LARGE, NULL,
+                        "A reply of %zu elements needs %zu bytes, and max-memory allows %zu. %s "
+                        "slices with GET /vectors/NAME?start=&stop=.",
+                        result->length, most_bytes, job->codec.memory->max_memory_bytes,
+                        job->work.expression ? "Keep it on the device with store, and fetch"
+                                             : "Fetch");
     place->buffer = &result->buffer;
     return api_memory_take(job->codec.memory, bytes, 0, &result->buffer, problem);
 }

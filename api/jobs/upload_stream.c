@@ -6,6 +6,7 @@
 #include "api/formats/npy.h"
 #include "api/formats/raw.h"
 #include "api/jobs/result.h"
+#include "gpu/base/text.h"
 
 /* With its slack, it just fills two segments. */
 #define BUFFER_BYTES (2 * GPU_SEGMENT_BYTES - 4 * KIB)
@@ -53,8 +54,9 @@ enum api_status api_upload_stream_init(struct api_upload_stream *stream, struct 
 {
     const struct api_request *request = &job->exchange->request;
     size_t bytes = size_min(BUFFER_BYTES, job->codec.memory->max_memory_bytes / 4);
+    /* With room to spare, a short body is sent after its end, and not in mid-body. */
     if (!request->chunked)
-        bytes = size_min(bytes, request->content_length);
+        bytes = size_min(bytes, request->content_length + 1);
     stream->job = job;
     stream->is_in_parts = request->chunked && !is_npy(stream);
     enum api_status status = api_memory_take(
@@ -161,7 +163,12 @@ static enum api_status send_buffer(struct api_upload_stream *stream, struct api_
 static enum api_status check_last_copy(const struct api_upload_stream *stream,
                                        struct api_problem *problem)
 {
-    return api_check_gpu(stream->job->work.status, &stream->job->work.error, problem);
+    enum api_status status =
+        api_check_gpu(stream->job->work.status, &stream->job->work.error, problem);
+    if (status == API_OUT_OF_VECTOR_MEMORY && stream->parts_joined > 0)
+        TEXT_APPEND(problem->detail, " A chunked raw body is on the device twice for a moment: "
+                                     "send Content-Length, or .npy.");
+    return status;
 }
 
 enum api_status api_upload_stream_receive(struct api_upload_stream *stream, const char *data,

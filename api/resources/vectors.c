@@ -76,6 +76,9 @@ enum api_status api_vectors_list(struct api_exchange *exchange)
 
 enum api_status api_vectors_delete(struct api_exchange *exchange)
 {
+    if (exchange->request.parameter_count > 0)
+        return api_fail(&exchange->problem, API_UNKNOWN_FIELD, exchange->request.parameters[0].name,
+                        "DELETE takes no query, and frees the whole vector.");
     if (!gpu_catalog_remove(exchange->service->engine->catalog, exchange->id))
         return api_vectors_fail_missing(exchange->id, &exchange->problem);
     exchange->reply.status = 204;

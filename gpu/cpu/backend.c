@@ -1,5 +1,6 @@
 #include "gpu/backend.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "gpu/cpu/evaluate.h"
@@ -22,6 +23,13 @@ static void free_data(struct gpu_stream *stream, void *d_data)
     free(d_data);
 }
 
+static void trim(struct gpu_stream *stream, size_t keep_bytes)
+{
+    (void)stream;
+    (void)keep_bytes;
+    malloc_trim(0);
+}
+
 static enum gpu_status run(struct gpu_stream *stream, const struct gpu_piece *pieces, size_t count,
                            struct gpu_error *error)
 {
@@ -35,6 +43,7 @@ static enum gpu_status run(struct gpu_stream *stream, const struct gpu_piece *pi
 const struct gpu_backend GPU_CPU_BACKEND = {
     .name = "cpu",
     .launch_work = (size_t)1 << 22,
+    .trim = trim,
     .allocate = allocate,
     .free = free_data,
     .run = run,

@@ -17,8 +17,8 @@ namespace
 
 constexpr unsigned PACKS = GPU_SLOT_BYTES / GPU_ALIGNMENT_BYTES;
 
-// That leaves a thread 64 registers.
-constexpr unsigned BLOCKS_PER_MULTIPROCESSOR = 8;
+// That leaves a thread 80 registers. With 64 it spills, and a sum takes a fifth longer.
+constexpr unsigned BLOCKS_PER_MULTIPROCESSOR = 6;
 
 // A launch costs more as its parameters grow, so a few small pieces get a short table.
 constexpr size_t FEW_WORDS = 40;

@@ -1,6 +1,5 @@
 /* Packs pieces into kernels' tables. Kernels read and write pinned host memory in place, which for
  * one pass beats copying. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "gpu/cpu/evaluate.h"
@@ -13,7 +12,7 @@ enum {
     HOST_BLOCKS = 48,
     /* The host merges what each block finds. */
     REDUCING_HOST_BLOCKS = 16,
-    REDUCING_BLOCKS = 2048,
+    REDUCING_BLOCKS = 4096,
 };
 _Static_assert(REDUCING_BLOCKS *GPU_MAX_REDUCTIONS <= GPU_STREAM_PARTIALS, "any one piece fits");
 _Static_assert(GPU_ROW_WORDS + GPU_MAX_PLACES + GPU_MAX_CONSTANTS + GPU_MAX_STEPS <=
@@ -31,9 +30,7 @@ static size_t count_blocks(const struct gpu_piece *piece, size_t piece_count)
 {
     size_t tiles = size_divide_up(piece->length * gpu_dtype_bytes(piece->dtype), GPU_TILE_BYTES);
     if (piece->pass->reduction_count)
-        return size_min(tiles, piece->host_places ? REDUCING_HOST_BLOCKS
-                               : getenv("RB")     ? (size_t)atoi(getenv("RB"))
-                                                  : REDUCING_BLOCKS);
+        return size_min(tiles, piece->host_places ? REDUCING_HOST_BLOCKS : REDUCING_BLOCKS);
     return piece->host_places ? size_min(tiles, size_divide_up(HOST_BLOCKS, piece_count)) : tiles;
 }
 

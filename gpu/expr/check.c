@@ -10,23 +10,13 @@ struct checker {
     struct gpu_error *error;
 };
 
-static const char *spelling_of(const struct gpu_node *node)
-{
-    return GPU_OPERATION_FACTS[node->operation].spelling;
-}
-
-/* In a float job every scalar is a float64. In an integer job, 3.0 is as good as 3. */
+/* In a float job every scalar is a float64. */
 static void check_number(const struct checker *checker, struct gpu_node *node,
                          struct gpu_scalar given)
 {
-    double real = gpu_scalar_real(given);
-    bool is_exact = given.is_integer || fabs(real) < 0x1p63;
     node->is_known = true;
-    node->is_whole = real == floor(real);
-    node->scalar.is_integer = checker->has_integers && is_exact &&
-                              gpu_scalar_integer(given, &node->scalar.number.integer);
-    if (!node->scalar.is_integer)
-        node->scalar.number.real = real;
+    node->scalar =
+        checker->has_integers ? given : (struct gpu_scalar){{gpu_scalar_real(given)}, false};
 }
 
 static void check_name(const struct checker *checker, struct gpu_node *node)
@@ -44,7 +34,7 @@ static enum gpu_status fail_fractional(const struct checker *checker, const stru
 {
     return gpu_fail_at(checker->error, GPU_BAD_EXPRESSION, node->column,
                        "%s would make this job's %s vector fractional. %s float dtype.",
-                       spelling_of(node), gpu_dtype_name(checker->expression->dtype), advice);
+                       gpu_node_spelling(node), gpu_dtype_name(checker->expression->dtype), advice);
 }
 
 static enum gpu_status check_source(const struct checker *checker, struct gpu_node *node)
@@ -57,7 +47,7 @@ static enum gpu_status check_source(const struct checker *checker, struct gpu_no
         const struct gpu_node *argument = gpu_node_argument(expression, node, position);
         if (argument->is_vector)
             return gpu_fail_at(checker->error, GPU_BAD_EXPRESSION, node->column,
-                               "%s takes numbers, not vectors.", spelling_of(node));
+                               "%s takes numbers, not vectors.", gpu_node_spelling(node));
     }
     const struct gpu_node *count =
         gpu_node_argument(expression, node, node->operation == GPU_LINSPACE ? 2 : 0);
@@ -66,13 +56,13 @@ static enum gpu_status check_source(const struct checker *checker, struct gpu_no
         return gpu_fail_at(
             checker->error, GPU_BAD_EXPRESSION, node->column,
             "The length of %s must be a whole number from 0, with no reduction in it.",
-            spelling_of(node));
+            gpu_node_spelling(node));
     double bytes = length * (double)gpu_dtype_bytes(expression->dtype);
     if (bytes > (double)checker->limit_bytes)
         return gpu_fail_at(checker->error, GPU_VECTOR_MEMORY_FULL, node->column,
                            "%s would make %.15g bytes, and vector-memory allows %zu. Make it "
                            "shorter, or start gpuserve with a larger --vector-memory.",
-                           spelling_of(node), bytes, checker->limit_bytes);
+                           gpu_node_spelling(node), bytes, checker->limit_bytes);
     if (node->operation == GPU_ARANGE && expression->dtype == GPU_INT32 && length > 0x1p31)
         return gpu_fail_at(checker->error, GPU_BAD_EXPRESSION, node->column,
                            "arange would count past what int32 holds. Use int64.");
@@ -87,13 +77,13 @@ static enum gpu_status find_length(const struct checker *checker, struct gpu_nod
         const struct gpu_node *argument = gpu_node_argument(checker->expression, node, position);
         if (!argument->is_vector && GPU_IS_REDUCTION(node->operation))
             return gpu_fail_at(checker->error, GPU_BAD_EXPRESSION, node->column,
-                               "%s takes a vector, not a number.", spelling_of(node));
+                               "%s takes a vector, not a number.", gpu_node_spelling(node));
         if (!argument->is_vector)
             continue;
         if (node->is_vector && node->length != argument->length)
             return gpu_fail_at(checker->error, GPU_LENGTH_MISMATCH, node->column,
                                "%s joins vectors of %zu and %zu elements. Give them one length.",
-                               spelling_of(node), node->length, argument->length);
+                               gpu_node_spelling(node), node->length, argument->length);
         node->is_vector = true;
         node->length = argument->length;
     }
@@ -107,7 +97,7 @@ static enum gpu_status check_reduction(const struct checker *checker, struct gpu
         checker->has_integers && GPU_OPERATION_FACTS[node->operation].closure == GPU_KEEPS_WHOLE;
     if (node->length == 0 && (node->operation == GPU_MIN || node->operation == GPU_MAX))
         return gpu_fail_at(checker->error, GPU_BAD_EXPRESSION, node->column,
-                           "An empty vector has no %s.", spelling_of(node));
+                           "An empty vector has no %s.", gpu_node_spelling(node));
     return GPU_OK;
 }
 
@@ -129,6 +119,8 @@ static enum gpu_status check_integers(const struct checker *checker, struct gpu_
     bool all_whole = true;
     for (size_t position = 0; position < node->argument_count; position++) {
         const struct gpu_node *argument = gpu_node_argument(checker->expression, node, position);
+        if (node->operation == GPU_WHERE && position == 0)
+            continue;
         all_integer &= argument->is_vector || argument->scalar.is_integer;
         all_whole &= argument->is_vector || argument->is_whole;
     }
@@ -163,6 +155,25 @@ static enum gpu_status check_operation(const struct checker *checker, struct gpu
     return checker->has_integers ? check_integers(checker, node) : GPU_OK;
 }
 
+/* Python's integers never wrap, so one that is made of the text's own numbers must not either. */
+static enum gpu_status check_constant(const struct checker *checker, struct gpu_node *node)
+{
+    double real = gpu_scalar_real(node->scalar);
+    node->is_whole = real == floor(real);
+    if (node->operation == GPU_NEGATE && checker->has_integers && real == -0x1p63 &&
+        gpu_node_argument(checker->expression, node, 0)->operation == GPU_NUMBER)
+        node->scalar = (struct gpu_scalar){{.integer = INT64_MIN}, true};
+    bool can_wrap = node->operation <= GPU_MULTIPLY || node->operation == GPU_POWER ||
+                    node->operation == GPU_NEGATE || node->operation == GPU_ABS;
+    if (!node->scalar.is_integer || !can_wrap ||
+        fabs(gpu_node_apply(checker->expression, node, false).real - real) < 0x1p62)
+        return GPU_OK;
+    return gpu_fail_at(
+        checker->error, GPU_BAD_EXPRESSION, node->column,
+        "%s gives more than int64 holds. Write one of its numbers as a float, such as 2.0.",
+        gpu_node_spelling(node));
+}
+
 enum gpu_status gpu_expression_check(struct gpu_expression *expression, enum gpu_dtype dtype,
                                      size_t limit_bytes, struct gpu_error *error)
 {
@@ -181,6 +192,8 @@ enum gpu_status gpu_expression_check(struct gpu_expression *expression, enum gpu
             status = check_operation(&checker, node);
         if (!status)
             gpu_node_fold(expression, node);
+        if (!status && node->is_known && !node->is_vector)
+            status = check_constant(&checker, node);
         expression->longest_length = size_max(expression->longest_length, node->length);
     }
     return status;

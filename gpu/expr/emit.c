@@ -48,8 +48,7 @@ static union gpu_number to_integer(struct emitter *emitter, const struct gpu_nod
         emitter->status =
             gpu_fail_at(emitter->error, GPU_BAD_EXPRESSION, user->column,
                         "%s is given %.17g, which is not a whole number that %s holds.",
-                        GPU_OPERATION_FACTS[user->operation].spelling, gpu_scalar_real(scalar),
-                        gpu_dtype_name(dtype));
+                        gpu_node_spelling(user), gpu_scalar_real(scalar), gpu_dtype_name(dtype));
     return number;
 }
 
@@ -58,14 +57,20 @@ static bool is_leaf(const struct gpu_node *node)
     return !node->is_vector || node->operation == GPU_NAME;
 }
 
+static struct gpu_operand scalar_operand(struct emitter *emitter, const struct gpu_node *user,
+                                         struct gpu_scalar scalar)
+{
+    enum gpu_dtype dtype = emitter->expression->dtype;
+    return add_constant(emitter, gpu_dtype_is_integer(dtype)
+                                     ? to_integer(emitter, user, scalar, dtype)
+                                     : (union gpu_number){gpu_scalar_real(scalar)});
+}
+
 static struct gpu_operand leaf_operand(struct emitter *emitter, const struct gpu_node *user,
                                        const struct gpu_node *leaf)
 {
-    enum gpu_dtype dtype = emitter->expression->dtype;
     if (!leaf->is_vector)
-        return add_constant(emitter, gpu_dtype_is_integer(dtype)
-                                         ? to_integer(emitter, user, leaf->scalar, dtype)
-                                         : leaf->scalar.number);
+        return scalar_operand(emitter, user, leaf->scalar);
     uint8_t place = (uint8_t)(1 + leaf->arguments[0]);
     emitter->places_used |= UINT64_C(1) << place;
     return (struct gpu_operand){GPU_FROM_PLACE, place};
@@ -115,9 +120,12 @@ static void describe_source(struct emitter *emitter, const struct gpu_node *node
     struct gpu_expression *expression = emitter->expression;
     step->extra = (uint16_t)emitter->constant_count;
     if (node->operation == GPU_RANDOM) {
-        add_constant(
-            emitter,
-            to_integer(emitter, node, gpu_node_argument(expression, node, 1)->scalar, GPU_INT64));
+        struct gpu_scalar seed = gpu_node_argument(expression, node, 1)->scalar;
+        if (fabs(seed.number.real) >= 0x1p53)
+            emitter->status = gpu_fail_at(
+                emitter->error, GPU_BAD_EXPRESSION, node->column,
+                "A seed must be below 2**53, past which float64 cannot tell whole numbers apart.");
+        add_constant(emitter, to_integer(emitter, node, seed, GPU_INT64));
     } else if (node->operation == GPU_LINSPACE) {
         double first = gpu_node_argument(expression, node, 0)->scalar.number.real;
         double last = gpu_node_argument(expression, node, 1)->scalar.number.real;
@@ -173,7 +181,6 @@ static bool simplify_comparison(struct emitter *emitter, struct gpu_scalar scala
 /* For a step that has its vectors, and still lacks its scalars. */
 static void add_scalars(struct emitter *emitter, const struct gpu_node *node, struct gpu_step *step)
 {
-    struct gpu_operand *operands[] = {&step->a, &step->b};
     bool compares = GPU_OPERATION_FACTS[node->operation].closure == GPU_COMPARES;
     for (size_t position = 0; position < size_min(node->argument_count, 2); position++) {
         const struct gpu_node *argument = gpu_node_argument(emitter->expression, node, position);
@@ -183,7 +190,8 @@ static void add_scalars(struct emitter *emitter, const struct gpu_node *node, st
             (node->operation == GPU_POWER && position == 1 &&
              simplify_power(emitter, gpu_scalar_real(argument->scalar), step)))
             return;
-        *operands[position] = leaf_operand(emitter, node, argument);
+        *(position ? &step->b : &step->a) =
+            scalar_operand(emitter, node, gpu_node_operand(emitter->expression, node, position));
     }
 }
 

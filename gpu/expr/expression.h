@@ -35,6 +35,7 @@ struct gpu_node {
     uint16_t arguments[3]; /* for a name, the first is its number */
     uint16_t argument_count;
     int column;
+    bool is_of_clip;
 
     bool is_vector;
     bool is_known; /* for a vector: every scalar in it is, so a pass can work it out */
@@ -82,4 +83,10 @@ static inline struct gpu_node *gpu_node_argument(struct gpu_expression *expressi
                                                  const struct gpu_node *node, size_t position)
 {
     return &expression->nodes[node->arguments[position]];
+}
+
+/* As the text has it. */
+static inline const char *gpu_node_spelling(const struct gpu_node *node)
+{
+    return GPU_OPERATION_FACTS[node->is_of_clip ? GPU_CLIP : node->operation].spelling;
 }

@@ -82,12 +82,16 @@ static uint16_t add_term(struct parser *parser, struct gpu_node node)
     if (parser->status)
         return 0;
     if (node.operation == GPU_CLIP) {
-        struct gpu_node raised = {
-            GPU_MAXIMUM, {node.arguments[0], node.arguments[1]}, 2, .column = node.column};
+        struct gpu_node raised = {GPU_MAXIMUM,
+                                  {node.arguments[0], node.arguments[1]},
+                                  2,
+                                  node.column,
+                                  .is_of_clip = true};
         node = (struct gpu_node){GPU_MINIMUM,
                                  {share_or_add(parser->expression, &raised), node.arguments[2]},
                                  2,
-                                 .column = node.column};
+                                 node.column,
+                                 .is_of_clip = true};
     }
     return share_or_add(parser->expression, &node);
 }

@@ -13,30 +13,43 @@ bool gpu_scalar_integer(struct gpu_scalar scalar, int64_t *integer)
     return true;
 }
 
+struct gpu_scalar gpu_node_operand(struct gpu_expression *expression, const struct gpu_node *node,
+                                   size_t position)
+{
+    struct gpu_scalar scalar = gpu_node_argument(expression, node, position)->scalar;
+    if (node->operation == GPU_WHERE && position == 0)
+        return (struct gpu_scalar){{.integer = gpu_scalar_real(scalar) != 0}, true};
+    return scalar;
+}
+
+union gpu_number gpu_node_apply(struct gpu_expression *expression, const struct gpu_node *node,
+                                bool in_integers)
+{
+    union gpu_number numbers[3] = {0};
+    for (size_t position = 0; position < node->argument_count; position++) {
+        struct gpu_scalar argument = gpu_node_operand(expression, node, position);
+        numbers[position] =
+            in_integers ? argument.number : (union gpu_number){gpu_scalar_real(argument)};
+    }
+    return gpu_cpu_apply(node->operation, in_integers, numbers);
+}
+
 void gpu_node_fold(struct gpu_expression *expression, struct gpu_node *node)
 {
     if (node->is_known || GPU_IS_REDUCTION(node->operation))
         return;
-    bool compares = GPU_OPERATION_FACTS[node->operation].closure == GPU_COMPARES;
     bool in_integers = node->scalar.is_integer;
     for (size_t position = 0; position < node->argument_count; position++) {
-        const struct gpu_node *argument = gpu_node_argument(expression, node, position);
-        if (!argument->is_known)
+        if (!gpu_node_argument(expression, node, position)->is_known)
             return;
-        in_integers &= argument->scalar.is_integer;
+        in_integers &= gpu_node_operand(expression, node, position).is_integer;
     }
     node->is_known = true;
     if (node->is_vector)
         return;
-
-    union gpu_number numbers[3] = {0};
-    for (size_t position = 0; position < node->argument_count; position++) {
-        struct gpu_scalar argument = gpu_node_argument(expression, node, position)->scalar;
-        numbers[position] =
-            in_integers ? argument.number : (union gpu_number){gpu_scalar_real(argument)};
-    }
-    node->scalar.number = gpu_cpu_apply(node->operation, in_integers, numbers);
-    if (compares && node->scalar.is_integer && !in_integers)
+    node->scalar.number = gpu_node_apply(expression, node, in_integers);
+    /* As when floats are compared in an integer job. */
+    if (node->scalar.is_integer && !in_integers)
         node->scalar.number.integer = node->scalar.number.real != 0;
 }
 

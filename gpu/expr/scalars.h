@@ -11,6 +11,14 @@ static inline double gpu_scalar_real(struct gpu_scalar scalar)
 /* False if it is not a whole number that int64 holds. */
 bool gpu_scalar_integer(struct gpu_scalar scalar, int64_t *integer);
 
+/* The value of a scalar argument. A condition is 0 or 1, which any dtype holds. */
+struct gpu_scalar gpu_node_operand(struct gpu_expression *expression, const struct gpu_node *node,
+                                   size_t position);
+
+/* The node's operation on its arguments, which are known scalars. */
+union gpu_number gpu_node_apply(struct gpu_expression *expression, const struct gpu_node *node,
+                                bool in_integers);
+
 /* Makes the node known if its arguments are, unless it is a reduction. */
 void gpu_node_fold(struct gpu_expression *expression, struct gpu_node *node);
 

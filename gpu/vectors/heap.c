@@ -130,7 +130,7 @@ int gpu_heap_tend(struct gpu_heap *heap, const struct gpu_backend *backend,
     int64_t now_ns = clock_now_ns();
     if (wants_trim || now_ns >= heap->period_ends_ns) {
         size_t needed_bytes = wants_trim ? allocated_bytes : heap->peak_bytes;
-        if (backend->trim && needed_bytes < heap->kept_bytes)
+        if (needed_bytes < heap->kept_bytes)
             backend->trim(stream, needed_bytes);
         heap->kept_bytes = needed_bytes;
         heap->peak_bytes = allocated_bytes;

@@ -31,8 +31,7 @@ def numpy_value(expr, dtype, **vectors):
         "isnan": lambda x: np.isnan(x).astype(dtype),
         "where": lambda test, x, y: np.where(test, *(np.asarray(each, dtype) for each in (x, y))),
         "clip": lambda x, low, high: np.minimum(np.maximum(x, low), high),
-        "min": np.min,
-        "max": np.max,
+        **{name: getattr(np, name) for name in ["min", "max", "sum", "dot", "arange"]},
     }
     with np.errstate(all="ignore"):
         return np.asarray(eval(expr, names | vectors))
@@ -76,3 +75,18 @@ def random_vector_expr(generator, dtype, depth):
         lambda: f"where({vector()}, {either()}, {either()})",
     ]
     return generator.choice(forms)()
+
+
+def random_nested_expr(generator, depth):
+    def vector():
+        return random_nested_expr(generator, depth - 1)
+
+    def scalar():
+        if generator.random() < 0.2:
+            return f"dot({vector()}, arange(3001))"
+        return f"{generator.choice(['sum', 'min', 'max'])}({vector()})"
+
+    if depth == 0:
+        return random_vector_expr(generator, "int64", generator.randrange(2))
+    first, second = generator.choices(["+", "-", "*", "//", "%"], k=2)
+    return f"({vector()} {first} ({scalar()} {second} {generator.choice([scalar, lambda: 7])()}))"

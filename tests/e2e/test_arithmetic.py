@@ -6,7 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from expressions import COMPARISONS, for_gpuserve, numpy_value, random_vector_expr
+from expressions import (
+    COMPARISONS,
+    for_gpuserve,
+    numpy_value,
+    random_nested_expr,
+    random_vector_expr,
+)
 from vectors import DTYPES, assert_same, download, evaluate, random_pair, upload
 
 FLOATS, INTEGERS = DTYPES[:2], DTYPES[2:]
@@ -161,6 +167,21 @@ def test_std_when_the_mean_dwarfs_the_spread(daemon, outlier):
     assert evaluate(daemon, "std(x)") == pytest.approx((x - 1e12).std(), rel=1e-12)
 
 
+def test_a_condition_is_not_rounded_to_the_dtype(daemon):
+    assert evaluate(daemon, "where(1e-60, arange(2), 5)", dtype="float32").tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_expressions_with_nested_reductions(daemon, seed):
+    """In int64, where every reduction is exact and scalars wrap as NumPy's do."""
+    generator = random.Random(seed)
+    a, b = random_pair("int64", 3001, seed)
+    vectors = {"a": a, "b": b, "c": np.arange(3001)}
+    upload(daemon, **vectors)
+    for _ in range(25):
+        assert_matches_numpy(daemon, random_nested_expr(generator, 3), "int64", **vectors)
+
+
 def test_counts_are_exact_past_what_float32_holds(daemon):
     assert evaluate(daemon, "sum(arange(2**24 + 3) >= 0) + 2", dtype="float32") == 2**24 + 5
 
@@ -230,10 +251,22 @@ def test_integers_compare_with_any_number(daemon, dtype):
         ("x > mean(x)", [0, 0, 1], "int32"),
         ("big + 1 + 0*sum(x)", 2**62 + 2, "int64"),
         ("2 ** x", [2, 4, 16], "int32"),
+        ("sum(x)*1e9*1e9*7", 4.9e19, "float64"),
+        ("sum(x)*giga*giga*7", 4.9e19, "float64"),
+        ("sum(x) // 0.0", "Infinity", "float64"),
+        ("2.0 ** -sum(x)", 2**-7, "float64"),
+        ("x < 2.0**64", [1, 1, 1], "int32"),
+        ("x + 4/2", [3, 4, 6], "int32"),
+        ("where(mean(x), x, 0)", [1, 2, 4], "int32"),
+        ("where(0.5, big, 0)", 2**62 + 1, "int64"),
+        ("-9223372036854775808 + 1", 1 - 2**63, "int64"),
+        ("9223372036854775807 + 0", 2**63 - 1, "int64"),
     ],
 )
 def test_scalars_in_an_integer_job(daemon, expr, result, dtype):
-    reply = daemon.compute(expr, dtype="int32", inputs={"x": [1, 2, 4], "big": 2**62 + 1}).json()
+    reply = daemon.compute(
+        expr, dtype="int32", inputs={"x": [1, 2, 4], "big": 2**62 + 1, "giga": 1e9}
+    ).json()
     assert (reply["result"], reply["dtype"]) == (result, dtype)
 
 

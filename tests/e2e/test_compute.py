@@ -38,6 +38,7 @@ def test_a_scalar_in_each_format(daemon, backend):
     reply = daemon.compute("sum(v)", "?dtype=float32", inputs={"v": [1, 2.5]}, store=None)
     assert reply.body.startswith(b'{"result":3.5,"dtype":"float64","length":1,')
     assert reply.headers["Compute-Backend"] == backend
+    daemon.put("pi", "[3]")
     assert decode(daemon.compute("2*pi", accept=RAW)).tolist() == [2 * np.pi]
 
 
@@ -81,6 +82,7 @@ def test_numbers_as_inputs(daemon, inputs, result):
         ("arange(sum(v))", 1, "no reduction"),
         ("arange(v)", 1, "not vectors"),
         ("random(3, 0.5)", 1, "0.5"),
+        ("random(3, 1700000000000000001)", 1, "2**53"),
         ("a" * 65, 1, "at most 64"),
         ("(" * 33 + "v" + ")" * 33, 34, "32 deep"),
         ("-" * 1000 + "v", 34, "32 deep"),
@@ -123,6 +125,9 @@ def test_expressions_at_the_limits(daemon):
         ("v ** -1", 3, "exponent of -1"),
         ("sum(2 ** (v - 3))", 7, "exponent of -2"),
         ("v + 2**31", 3, "2147483648"),
+        ("v < 2**63", 6, "as a float"),
+        ("arange(2**64)", 9, "as a float"),
+        ("clip(v, 0, k)", 1, "clip would"),
         ("v + sum(v) * 2**30", 3, "int32 holds"),
     ],
 )

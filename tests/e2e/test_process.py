@@ -123,3 +123,10 @@ def test_a_profiler_sees_each_stage(start, built_fake, backend):
         stages = re.findall(r"NVTX range: (\w+)", daemon.log)
     pin = ["pin"] if backend == "cuda" else []
     assert stages == ["receive", "decode", "arrange", "queue", *pin, "run", "encode"]
+
+
+def test_a_stop_is_clean_with_a_thread_that_began_before_main(start_fake, built_fake):
+    preloaded = {"LD_PRELOAD": built_fake("libfake_library.so"), "FAKE_EARLY_THREAD": 1}
+    with start_fake(ASAN_OPTIONS="verify_asan_link_order=0", **preloaded) as daemon:
+        daemon.own_process.terminate()
+        assert daemon.process.wait() == 0

@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -60,6 +61,7 @@ def test_the_life_of_a_vector(start, backend):
         assert listing["vectors"] == [other.json(), replaced.json()]
         assert listing["devices"][0] == {"device": device, "used_bytes": 12, "allowed_bytes": MIB}
         assert daemon.metrics()["gpuserve_vectors"] == 2
+        daemon.request("DELETE", "/vectors/b?stop=1").assert_problem(422, "unknown_field", "stop")
         assert daemon.request("DELETE", "/vectors/b").status == 204
         for method in ["GET", "DELETE"]:
             daemon.request(method, "/vectors/b").assert_problem(
@@ -183,6 +185,13 @@ def test_a_bad_name(daemon, name):
     daemon.put(name, "[1]").assert_problem(422, "invalid_field", "name")
 
 
+def test_a_client_that_ends_its_side_after_the_body(daemon):
+    with daemon.open_socket() as sock:
+        sock.sendall(put_head("x?dtype=int32", 65536, f"Content-Type: {RAW}\r\n") + bytes(65536))
+        sock.shutdown(socket.SHUT_WR)
+        assert Reply.read(sock).json()["bytes"] == 65536
+
+
 def test_a_client_that_leaves_in_mid_upload(start):
     with start() as daemon:
         daemon.put("x", "[5]")
@@ -236,6 +245,8 @@ def test_a_card_that_others_have_filled(start_fake):
                 says=f"needs {8 * MIB} bytes, and device 0 has {2 * MIB}",
             )
         assert evaluate(daemon, "max(x)") == MIB - 1
+        chunked = daemon.put("y", chunks(bytes(MIB + 8)), "?dtype=int32", Content_Type=RAW)
+        chunked.assert_problem(507, "out_of_vector_memory", says="send Content-Length")
 
 
 def test_memory_goes_back_to_the_system(start_fake):

@@ -43,14 +43,6 @@ const char *cudaGetErrorString(cudaError_t error)
     return "planted";
 }
 
-void fake_require(bool condition, const char *rule)
-{
-    if (!condition) {
-        fprintf(stderr, "fake CUDA: broken rule: %s\n", rule);
-        abort();
-    }
-}
-
 void fake_pass_gate(const char *what)
 {
     const char *gate = getenv("FAKE_CUDA_GATE");

@@ -14,14 +14,21 @@
 
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 int fake_setting(const char *name, int fallback);
 
 /* The result planted for this call of `function`, usually success. */
 cudaError_t fake_fault(const char *function);
 
-/* Aborts unless the condition holds. */
-void fake_require(bool condition, const char *rule);
+static inline void fake_require(bool condition, const char *rule)
+{
+    if (!condition) {
+        fprintf(stderr, "fake CUDA: broken rule: %s\n", rule);
+        abort();
+    }
+}
 
 /* Logs that `what` has begun, and returns once FAKE_CUDA_GATE is open. */
 void fake_pass_gate(const char *what);

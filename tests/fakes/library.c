@@ -1,8 +1,10 @@
-/* Stands in for libcuda and cuDNN. A copy reads its two versions from COPY.versions. */
+/* Stands in for libcuda, cuDNN and a profiler. A copy reads its two versions from COPY.versions. */
 #include <dlfcn.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 size_t cudnnGetVersion(void);
 size_t cudnnGetCudartVersion(void);
@@ -31,4 +33,19 @@ size_t cudnnGetVersion(void)
 size_t cudnnGetCudartVersion(void)
 {
     return read_version(1);
+}
+
+static void *wait_for_ever(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+/* Preloaded, it has a thread before main, as a profiler does. */
+__attribute__((constructor)) static void start_early_thread(void)
+{
+    pthread_t thread;
+    if (getenv("FAKE_EARLY_THREAD"))
+        pthread_create(&thread, NULL, wait_for_ever, NULL);
 }

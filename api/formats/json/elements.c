@@ -1,6 +1,7 @@
 #include "api/formats/json/elements.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
 
 #include "api/formats/json/number.h"
@@ -126,9 +127,11 @@ struct gpu_scalar api_json_scalar_read(const struct api_json_span *span)
     const char *cursor = span->open;
     read_element(&cursor, span->scalar_end, GPU_FLOAT64, &real.number);
     cursor = span->open;
-    /* Zero stays real, for the sake of its sign. */
-    return real.number.real != 0 &&
-                   !read_element(&cursor, span->scalar_end, GPU_INT64, &integer.number)
+    /* As in Python, 2.0 and 2e0 are floats. So is -0, for the sake of its sign. */
+    bool looks_whole =
+        span->open + strspn(span->open, "\"+-0123456789 \t\r\n") >= span->scalar_end &&
+        !(real.number.real == 0 && signbit(real.number.real));
+    return looks_whole && !read_element(&cursor, span->scalar_end, GPU_INT64, &integer.number)
                ? integer
                : real;
 }

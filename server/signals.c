@@ -1,0 +1,41 @@
+#include "server/signals.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+
+static int stop_fd = -1;
+
+static void mask_stop_signals(int how)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(how, &signals, NULL);
+}
+
+static void on_stop_signal(int number)
+{
+    (void)number;
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    eventfd_write(stop_fd, 1);
+}
+
+/* A handler, not signalfd: a profiler's threads start before main, and do not block the signals. */
+int server_signals_init(void)
+{
+    mask_stop_signals(SIG_BLOCK);
+    stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    const struct sigaction action = {.sa_handler = on_stop_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    return stop_fd;
+}
+
+void server_signals_allow(void)
+{
+    mask_stop_signals(SIG_UNBLOCK);
+}

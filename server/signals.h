@@ -1,0 +1,9 @@
+/* SIGINT and SIGTERM, as a descriptor to wait on. The main thread alone. */
+#pragma once
+
+/* Before any thread starts, so that none of them is interrupted. Returns a descriptor that becomes
+ * readable at the first signal, or -1. */
+int server_signals_init(void);
+
+/* Lets the signals in. The second ends the process at once. */
+void server_signals_allow(void);
