@@ -8,9 +8,13 @@
 
 void api_exchange_begin(struct api_exchange *exchange)
 {
-    if (api_routes_find(exchange) || !exchange->route->begin)
-        return;
-    exchange->route->begin(exchange);
+    enum api_status status = api_routes_find(exchange);
+    if (exchange->request.caller > (status ? API_TOKEN_HOLDERS : exchange->route->audience))
+        api_fail(
+            &exchange->problem, API_UNAUTHORIZED, NULL,
+            "The token is missing or wrong. Send it as the header Authorization: Bearer TOKEN.");
+    else if (!status && exchange->route->begin)
+        exchange->route->begin(exchange);
 }
 
 bool api_exchange_receive(struct api_exchange *exchange, const char *data, size_t *bytes)
@@ -41,11 +45,16 @@ bool api_exchange_answer(struct api_exchange *exchange)
         return false;
     if (status)
         api_reply_set_problem(&exchange->reply, &exchange->problem);
+    api_exchange_count(exchange, status);
+    return true;
+}
+
+void api_exchange_count(const struct api_exchange *exchange, enum api_status status)
+{
     struct api_tally *tally = &exchange->desk->tally;
     gpu_counter_add(&tally->requests[api_routes_number(exchange->route)][status], 1);
     if (status && exchange->route && exchange->route->runs_job)
         gpu_counter_add(&tally->failed_jobs, 1);
-    return true;
 }
 
 /* A failure reaches the connection's thread through the exchange's problem. */

@@ -42,6 +42,9 @@ MUST_CHECK bool api_exchange_receive(struct api_exchange *exchange, const char *
  * so the connection may close meanwhile. */
 MUST_CHECK bool api_exchange_answer(struct api_exchange *exchange);
 
+/* For an answer that the transport gives by itself. Another thread may own the exchange. */
+void api_exchange_count(const struct api_exchange *exchange, enum api_status status);
+
 /* For a route's `answer`: has one of `crew` fill the reply by `work`, which must not read
  * `request`. Returns API_PENDING, and API_OK when it is called again. */
 MUST_CHECK enum api_status

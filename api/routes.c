@@ -43,11 +43,14 @@ static const struct api_route ROUTES[] = {
      .answer = api_selftest_answer},
     {"GET", "/events", "Streams every GPU's readings and the job counters",
      .answer = api_events_answer, .end = api_events_end},
-    {"GET", "/metrics", "Gives metrics to Prometheus", .answer = api_metrics_answer},
+    {"GET", "/metrics", "Gives metrics to Prometheus", .answer = api_metrics_answer,
+     .audience = API_SCRAPERS},
     {"GET", "/doctor", "Checks the driver, toolkit and GPUs, and names any fix",
      .answer = api_doctor_answer},
-    {"GET", "/healthz", "Succeeds unless the daemon needs a restart", .answer = api_health_answer},
-    {"GET", "/readyz", "Succeeds if the daemon can take a job", .answer = api_readiness_answer},
+    {"GET", "/healthz", "Succeeds unless the daemon needs a restart", .answer = api_health_answer,
+     .audience = API_ANYONE},
+    {"GET", "/readyz", "Succeeds if the daemon can take a job", .answer = api_readiness_answer,
+     .audience = API_ANYONE},
     {"GET", "/", "Lists the routes", .answer = answer_index},
 };
 _Static_assert(COUNT_OF(ROUTES) < API_MAX_ROUTES, "a tally has a row for every route");
@@ -103,7 +106,7 @@ static bool matches_path(const struct api_route *route, struct api_exchange *exc
 
 enum api_status api_routes_find(struct api_exchange *exchange)
 {
-    static const struct api_route OPTIONS = {.answer = answer_options};
+    static const struct api_route OPTIONS = {.answer = answer_options, .audience = API_ANYONE};
     const struct api_request *request = &exchange->request;
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
     for (const struct api_route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++) {
@@ -123,9 +126,10 @@ enum api_status api_routes_find(struct api_exchange *exchange)
         api_reply_add_header(&exchange->reply, "Allow", exchange->allowed_methods);
     }
     /* A preflight succeeds on any path, so that a page gets to read the 404 that follows. */
-    exchange->route = &OPTIONS;
-    if (strcmp(method, "OPTIONS") == 0)
+    if (strcmp(method, "OPTIONS") == 0) {
+        exchange->route = &OPTIONS;
         return API_OK;
+    }
     if (!has_path)
         return api_fail(&exchange->problem, API_NOT_FOUND, NULL,
                         "There is no route %.100s. GET / lists the routes.", request->path);

@@ -1,4 +1,4 @@
-/* What all requests share. Constant once requests come, but for the two flags. */
+/* What all requests share. Constant once requests come, but for the atomics. */
 #pragma once
 
 #include "api/crew.h"
@@ -23,6 +23,7 @@ struct api_service {
     char instance[17];    /* random, so that a client can tell a restart */
     atomic_bool stopping; /* set by the server: new jobs are refused */
     atomic_bool selftest_running;
+    _Atomic int64_t unready_since_ns; /* 0 while it is ready */
 };
 
 struct api_service *api_service_create(const struct api_service_options *options);

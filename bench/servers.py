@@ -74,8 +74,8 @@ def launch(
             process.wait()
 
 
-def start_gpuserve(binary: str) -> AbstractContextManager[Server]:
-    return launch(lambda port: [binary, "--listen", f"127.0.0.1:{port}"], "Listening on", 1)
+def start_gpuserve(binary: str, *flags: str) -> AbstractContextManager[Server]:
+    return launch(lambda port: [binary, "--listen", f"127.0.0.1:{port}", *flags], "Listening on", 1)
 
 
 def start_ceiling(

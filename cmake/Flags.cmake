@@ -1,7 +1,13 @@
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE GPUSERVE_VERSION="${PROJECT_VERSION}")
 
-set(host_flags -Wall -Wextra -Wshadow -Wvla -ffp-contract=off)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include(CheckPIESupported)
+check_pie_supported()
+add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
+
+set(host_flags -Wall -Wextra -Wshadow -Wvla -ffp-contract=off -fstack-protector-strong
+    -fstack-clash-protection -fno-semantic-interposition)
 if(GPUSERVE_WERROR)
   list(APPEND host_flags -Werror)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:SHELL:-Werror all-warnings>")
@@ -10,6 +16,11 @@ if(GPUSERVE_SANITIZE)
   list(APPEND host_flags -fsanitize=${GPUSERVE_SANITIZE} -fno-sanitize-recover=all
        -fno-omit-frame-pointer -g -O1 -UNDEBUG)
   add_link_options(-fsanitize=${GPUSERVE_SANITIZE})
+  if(GPUSERVE_SANITIZE MATCHES address)
+    add_compile_definitions(GPUSERVE_ASAN)
+  endif()
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  list(APPEND host_flags -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>"
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")

@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "config/file.h"
+#include "config/token.h"
 
 #define PREFIX "GPUSERVE_"
 #define CONFIG_VARIABLE PREFIX "CONFIG="
+#define TOKEN_VARIABLE CONFIG_TOKEN_VARIABLE "="
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -20,7 +22,7 @@ static bool apply_environment(struct config_invocation *invocation, char *const 
         const char *entry = *environment;
         const char *equals = strchr(entry, '=');
         if (!equals || !equals[1] || !starts_with(entry, PREFIX) ||
-            starts_with(entry, CONFIG_VARIABLE))
+            starts_with(entry, CONFIG_VARIABLE) || starts_with(entry, TOKEN_VARIABLE))
             continue;
         char name[128];
         snprintf(name, sizeof name, "%.*s", (int)(equals - entry), entry);
@@ -117,7 +119,10 @@ bool config_invocation_init(struct config_invocation *invocation, char *const *a
     invocation->unknown_variables[0] = '\0';
     config_settings_init(&invocation->settings);
     struct parser fresh = {invocation, {&invocation->settings, error, 0}, arguments, "", false};
+    const char *token = NULL;
     for (char *const *entry = environment; *entry; entry++) {
+        if (starts_with(*entry, TOKEN_VARIABLE) && (*entry)[strlen(TOKEN_VARIABLE)])
+            token = *entry + strlen(TOKEN_VARIABLE);
         if (starts_with(*entry, CONFIG_VARIABLE))
             fresh.config_path = *entry + strlen(CONFIG_VARIABLE);
     }
@@ -129,7 +134,9 @@ bool config_invocation_init(struct config_invocation *invocation, char *const *a
         return true;
     if (first.config_path[0] && !config_file_apply(first.config_path, &invocation->settings, error))
         return false;
-    return apply_environment(invocation, environment, error) && read_arguments(&fresh);
+    return apply_environment(invocation, environment, error) && read_arguments(&fresh) &&
+           (invocation->command != CONFIG_SERVE ||
+            config_token_load(&invocation->settings, token, error));
 }
 
 void config_print_help(FILE *out)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { CONFIG_MAX_ITEMS = 64, CONFIG_TEXT_BYTES = 256 };
+enum { CONFIG_MAX_ITEMS = 64, CONFIG_TEXT_BYTES = 256, CONFIG_TOKEN_BYTES = 1025 };
 
 enum config_backend { CONFIG_BACKEND_AUTO, CONFIG_BACKEND_CUDA, CONFIG_BACKEND_CPU };
 enum config_log_level { CONFIG_LOG_DEBUG, CONFIG_LOG_INFO, CONFIG_LOG_WARN, CONFIG_LOG_ERROR };
@@ -13,6 +13,7 @@ enum config_log_format { CONFIG_LOG_TEXT, CONFIG_LOG_JSON };
 struct config_address {
     char host[CONFIG_TEXT_BYTES]; /* with no brackets */
     char port[8];
+    char unix_path[108]; /* in place of those two, or "" */
 };
 
 struct config_list {
@@ -30,6 +31,10 @@ struct config_settings {
     size_t max_connections;
     size_t vector_memory_bytes; /* 0 if it is left to the device */
     size_t sample_interval_ms;
+    size_t timeout_ms;
+    char token_file[CONFIG_TEXT_BYTES];
+    char token[CONFIG_TOKEN_BYTES]; /* "" for none; zeroed to its end */
+    bool public_metrics;
     bool no_auth;
     struct config_list cors_origins;
     struct config_list allowed_hosts;

@@ -45,6 +45,14 @@ const char *config_parse_address(const struct config_setting *setting, const cha
 {
     (void)setting;
     struct config_address *address = value;
+    *address = (struct config_address){0};
+    if (strncmp(text, "unix:", strlen("unix:")) == 0) {
+        size_t length = (size_t)snprintf(address->unix_path, sizeof address->unix_path, "%s",
+                                         text + strlen("unix:"));
+        return length > 0 && length < sizeof address->unix_path
+                   ? NULL
+                   : "a path of 1 to 107 bytes after unix:";
+    }
     const char *colon = strrchr(text, ':');
     size_t length = colon ? (size_t)(colon - text) : 0;
     bool bracketed = length > 2 && text[0] == '[' && colon[-1] == ']';
@@ -52,7 +60,7 @@ const char *config_parse_address(const struct config_setting *setting, const cha
     if (length == 0 || length >= sizeof address->host ||
         (!bracketed && memchr(text, ':', length)) || !consists_of(colon + 1, DIGITS) ||
         strtoul(colon + 1, NULL, 10) > 65535)
-        return "HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080";
+        return "HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080, or unix:PATH";
     snprintf(address->host, sizeof address->host, "%.*s", (int)length, text + bracketed);
     snprintf(address->port, sizeof address->port, "%hu",
              (unsigned short)strtoul(colon + 1, NULL, 10));
@@ -126,12 +134,12 @@ const char *config_parse_size(const struct config_setting *setting, const char *
 const char *config_parse_duration(const struct config_setting *setting, const char *text,
                                   void *value)
 {
-    static const double UNIT_MS[] = {1, 1000, 1000, 60000, 60000};
+    static const double UNIT_MS[] = {1, 1000, 1000, 60000, 60000, 3600000};
     static char expected[96];
     char *unit = NULL;
     double amount = strtod(text, &unit);
     bool is_plain = unit == text + strspn(text, DIGITS ".");
-    int word = find_word("ms|s|sec|m|min", unit + strspn(unit, " "));
+    int word = find_word("ms|s|sec|m|min|h", unit + strspn(unit, " "));
     double ms = is_plain && word >= 0 ? amount * UNIT_MS[word] : -1;
     if (ms >= (double)setting->minimum && ms <= (double)setting->maximum) {
         *(size_t *)value = (size_t)(ms + 0.5);

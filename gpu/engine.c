@@ -8,6 +8,9 @@
 
 enum { QUEUE_LIMIT = 4096 };
 
+/* Launches take milliseconds. A device that is this long over one is passed over, if it can be. */
+#define SUSPECT_NS (250 * NS_PER_MS)
+
 static bool is_auto(const char *name)
 {
     return strcasecmp(name, "auto") == 0;
@@ -64,8 +67,9 @@ struct gpu_engine *gpu_engine_create(const struct gpu_engine_options *options)
         size_t vector_bytes = options->vector_memory_bytes
                                   ? options->vector_memory_bytes
                                   : options->inventory->devices[device].total_memory_bytes / 2;
-        engine->workers[device] = gpu_worker_create(&(struct gpu_worker_options){
-            options->backend, device, QUEUE_LIMIT, options->spin_ns, vector_bytes});
+        engine->workers[device] = gpu_worker_create(
+            &(struct gpu_worker_options){options->backend, device, QUEUE_LIMIT, options->spin_ns,
+                                         vector_bytes, options->timeout_ns});
         complete = engine->workers[device] != NULL;
     }
     if (complete)
@@ -92,7 +96,13 @@ enum gpu_status gpu_engine_check_gpu(const struct gpu_engine *engine, int device
     if (!fatal || engine->selftest_device != device)
         fatal = gpu_engine_is_cpu(engine) ? NULL : gpu_worker_fatal_error(engine->workers[device]);
     if (fatal)
-        return gpu_fail(error, GPU_UNAVAILABLE, "%s Restart gpuserve to recover.", fatal);
+        return gpu_fail(error, GPU_CONTEXT_LOST, "%s", fatal);
+    if (!gpu_engine_is_cpu(engine) &&
+        gpu_worker_busy_ns(engine->workers[device]) > engine->options.timeout_ns)
+        return gpu_fail(error, GPU_UNAVAILABLE,
+                        "Device %d is stuck: one launch has outlasted the timeout. Use another "
+                        "device, or restart gpuserve.",
+                        device);
     return gpu_sampler_check_device(engine->options.sampler,
                                     &engine->options.inventory->devices[device], error);
 }
@@ -110,7 +120,10 @@ static int choose_any(const struct gpu_engine *engine, bool by_load)
     size_t best_load = SIZE_MAX;
     struct gpu_error unused;
     for (int device = 0; device < engine->worker_count; device++) {
-        size_t load = by_load ? gpu_worker_load(engine->workers[device]) : 0;
+        const struct gpu_worker *worker = engine->workers[device];
+        size_t load = by_load ? gpu_worker_load(worker) : 0;
+        if (gpu_worker_cannot_open(worker) || (by_load && gpu_worker_busy_ns(worker) > SUSPECT_NS))
+            load += (size_t)2 * QUEUE_LIMIT;
         if (load < best_load && !check_worker(engine, device, &unused)) {
             best = device;
             best_load = load;
@@ -136,22 +149,27 @@ struct gpu_heap *gpu_engine_heap(const struct gpu_engine *engine, int device)
 
 enum gpu_status gpu_engine_check_ready(const struct gpu_engine *engine, struct gpu_error *error)
 {
-    int device = engine->options.default_device;
-    return check_worker(engine, device == GPU_ANY_DEVICE ? choose_any(engine, false) : device,
-                        error);
+    int device = gpu_engine_heap(engine, engine->options.default_device)->device;
+    const char *fatal = gpu_engine_fatal_error(engine);
+    if (fatal)
+        return gpu_fail(error, GPU_CONTEXT_LOST, "%s", fatal);
+    if (!gpu_engine_is_cpu(engine) && engine->options.inventory->had_control_node &&
+        gpu_system_node_error(GPU_CONTROL_NODE))
+        return gpu_fail(error, GPU_UNAVAILABLE, GPU_LOST_NODES_CAUSE " " GPU_LOST_NODES_FIX);
+    if (gpu_worker_cannot_open(engine->workers[device]))
+        return gpu_fail(error, GPU_UNAVAILABLE,
+                        "Device %d cannot be opened. Other processes may fill or hold it: GET "
+                        "/devices/%d/telemetry shows them.",
+                        device, device);
+    return check_worker(engine, device, error);
 }
 
-enum gpu_status gpu_engine_check_health(const struct gpu_engine *engine, struct gpu_error *error)
+const char *gpu_engine_fatal_error(const struct gpu_engine *engine)
 {
     const char *fatal = atomic_load(&engine->selftest_fatal_error);
     for (int device = 0; device < engine->worker_count && !fatal; device++)
         fatal = gpu_worker_fatal_error(engine->workers[device]);
-    if (fatal)
-        return gpu_fail(error, GPU_UNAVAILABLE, "%s Restart gpuserve to recover.", fatal);
-    if (!gpu_engine_is_cpu(engine) && engine->options.inventory->had_control_node &&
-        gpu_system_node_error(GPU_CONTROL_NODE))
-        return gpu_fail(error, GPU_UNAVAILABLE, GPU_LOST_NODES_CAUSE " " GPU_LOST_NODES_FIX);
-    return GPU_OK;
+    return fatal;
 }
 
 void gpu_engine_note_lost_context(struct gpu_engine *engine, int device,

@@ -17,6 +17,7 @@ struct gpu_engine_options {
     size_t memory_bytes;
     size_t vector_memory_bytes; /* for each device; 0 for half of a GPU's memory */
     int64_t spin_ns;
+    int64_t timeout_ns; /* of a job; a device that takes longer over one launch is stuck */
 };
 
 struct gpu_engine {
@@ -57,9 +58,8 @@ MUST_CHECK enum gpu_status gpu_engine_check_gpu(const struct gpu_engine *engine,
 MUST_CHECK enum gpu_status gpu_engine_check_ready(const struct gpu_engine *engine,
                                                   struct gpu_error *error);
 
-/* Fails if only a restart will let jobs run again. */
-MUST_CHECK enum gpu_status gpu_engine_check_health(const struct gpu_engine *engine,
-                                                   struct gpu_error *error);
+/* The error that only a new process cures, or NULL. */
+const char *gpu_engine_fatal_error(const struct gpu_engine *engine);
 
 /* For a context that a self-test lost. One caller at a time. */
 void gpu_engine_note_lost_context(struct gpu_engine *engine, int device,

@@ -7,9 +7,11 @@
 #include "gpu/launch.h"
 
 enum { SMALL_LANE, LARGE_LANE, LANES };
+enum { REOPEN_MS = 1000 };
 
 struct lane {
     atomic_size_t load;
+    _Atomic int64_t busy_since_ns; /* 0 while it waits for jobs */
     struct gpu_mailbox mailbox;
     struct gpu_thread thread;
 
@@ -27,6 +29,7 @@ struct gpu_worker {
     struct gpu_worker_options options;
     atomic_bool stopping;
     _Atomic(const char *) fatal_error;
+    atomic_bool cannot_open;
     CACHE_LINE_GAP(lanes);
     struct lane lanes[LANES];
     struct gpu_heap heap;
@@ -54,12 +57,26 @@ static enum gpu_status open_stream(struct lane *lane, struct gpu_error *error)
     const struct gpu_worker_options *options = &lane->worker->options;
     if (!options->backend->open || lane->stream)
         return GPU_OK;
-    return options->backend->open(options->device, lane->urgent, &lane->stream, error);
+    enum gpu_status status =
+        options->backend->open(options->device, lane->urgent, &lane->stream, error);
+    atomic_store(&lane->worker->cannot_open, status != GPU_OK);
+    return status;
+}
+
+static enum gpu_status check_may_run(struct lane *lane, struct gpu_job *job, int64_t now_ns)
+{
+    const char *fatal_error = gpu_worker_fatal_error(lane->worker);
+    if (fatal_error)
+        return gpu_fail(&job->error, GPU_CONTEXT_LOST, "%s", fatal_error);
+    if (now_ns - job->submitted_ns > lane->worker->options.timeout_ns)
+        return gpu_fail(&job->error, GPU_TIMED_OUT, GPU_TIMEOUT_ADVICE);
+    return open_stream(lane, &job->error);
 }
 
 static void gather(struct lane *lane, struct gpu_launch *launch)
 {
     int64_t now_ns = clock_now_ns();
+    atomic_store_explicit(&lane->busy_since_ns, now_ns, memory_order_relaxed);
     gpu_launch_init(launch, lane->worker->options.backend, lane->worker->options.device);
     while (lane->waiting && gpu_launch_has_room(launch)) {
         struct gpu_job *job = pop(lane);
@@ -68,7 +85,7 @@ static void gather(struct lane *lane, struct gpu_launch *launch)
             gpu_trace_end(job->trace_range);
             job->trace_range = gpu_trace_begin("run");
         }
-        job->status = open_stream(lane, &job->error);
+        job->status = check_may_run(lane, job, now_ns);
         gpu_launch_add(launch, lane->stream, job);
     }
 }
@@ -110,6 +127,7 @@ static bool run_launch(struct lane *lane)
         else
             append(lane, &job->letter);
     }
+    atomic_store_explicit(&lane->busy_since_ns, 0, memory_order_relaxed);
     atomic_fetch_sub(&lane->load, finished);
     int64_t now_ns = clock_now_ns();
     for (size_t index = 0; index < finished; index++)
@@ -117,14 +135,21 @@ static bool run_launch(struct lane *lane)
     return lane->urgent || launch.host_bytes == 0;
 }
 
-/* Returns the most milliseconds until the next call, or -1. */
-static int tend_heap(struct lane *lane)
+/* What a lane does besides jobs. Returns the most milliseconds until the next call, or -1. */
+static int keep_house(struct lane *lane)
 {
     struct gpu_worker *worker = lane->worker;
-    struct gpu_error unused;
-    if (lane->urgent || !gpu_heap_needs_tending(&worker->heap) || open_stream(lane, &unused))
+    bool reopens = !lane->stream && !lane->waiting && gpu_worker_cannot_open(worker);
+    bool tends = !lane->urgent && gpu_heap_needs_tending(&worker->heap);
+    if (!reopens && !tends)
         return -1;
-    return gpu_heap_tend(&worker->heap, worker->options.backend, lane->stream);
+    struct gpu_error unused;
+    atomic_store(&lane->busy_since_ns, clock_now_ns());
+    int timeout_ms = open_stream(lane, &unused) ? REOPEN_MS
+                     : tends ? gpu_heap_tend(&worker->heap, worker->options.backend, lane->stream)
+                             : -1;
+    atomic_store(&lane->busy_since_ns, 0);
+    return timeout_ms;
 }
 
 static void *run_lane(void *argument)
@@ -134,7 +159,7 @@ static void *run_lane(void *argument)
     for (bool may_spin = false;;) {
         bool stopping = atomic_load(&worker->stopping);
         append(lane, gpu_mailbox_take(&lane->mailbox));
-        int timeout_ms = tend_heap(lane);
+        int timeout_ms = keep_house(lane);
         if (lane->waiting)
             may_spin = run_launch(lane);
         else if (stopping)
@@ -226,4 +251,20 @@ void gpu_worker_count_batches(const struct gpu_worker *worker, struct gpu_histog
 struct gpu_heap *gpu_worker_heap(struct gpu_worker *worker)
 {
     return &worker->heap;
+}
+
+int64_t gpu_worker_busy_ns(const struct gpu_worker *worker)
+{
+    int64_t earliest_ns = INT64_MAX;
+    for (int lane = 0; lane < LANES; lane++) {
+        int64_t since_ns =
+            atomic_load_explicit(&worker->lanes[lane].busy_since_ns, memory_order_relaxed);
+        earliest_ns = since_ns && since_ns < earliest_ns ? since_ns : earliest_ns;
+    }
+    return earliest_ns == INT64_MAX ? 0 : clock_now_ns() - earliest_ns;
+}
+
+bool gpu_worker_cannot_open(const struct gpu_worker *worker)
+{
+    return atomic_load(&worker->cannot_open);
 }

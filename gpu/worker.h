@@ -19,6 +19,10 @@ static inline bool gpu_job_is_small(const struct gpu_job *job)
  * large job in device memory, threads stay awake this many times as long as after a small one. */
 enum { GPU_LARGE_SPIN_FACTOR = 5 };
 
+#define GPU_TIMEOUT_ADVICE                                                                         \
+    "The job did not finish in time. Try again, make it smaller, or start gpuserve with a longer " \
+    "--timeout."
+
 struct gpu_worker;
 
 struct gpu_worker_options {
@@ -27,6 +31,7 @@ struct gpu_worker_options {
     size_t queue_limit; /* jobs waiting or running, in each lane */
     int64_t spin_ns;    /* how long a lane stays awake after quick work */
     size_t vector_memory_bytes;
+    int64_t timeout_ns; /* after which a job gets no further launch */
 };
 
 struct gpu_worker *gpu_worker_create(const struct gpu_worker_options *options);
@@ -43,6 +48,12 @@ size_t gpu_worker_load(const struct gpu_worker *worker);
 
 /* Any thread. The error that cost the device its context, or NULL. */
 const char *gpu_worker_fatal_error(const struct gpu_worker *worker);
+
+/* Any thread. For how long a lane has been in one call to the back end, or 0. */
+int64_t gpu_worker_busy_ns(const struct gpu_worker *worker);
+
+/* Any thread. Whether the last try to open the device failed. A lane tries again each second. */
+bool gpu_worker_cannot_open(const struct gpu_worker *worker);
 
 /* Any thread. Adds to `total` how many jobs each launch has held. */
 void gpu_worker_count_batches(const struct gpu_worker *worker, struct gpu_histogram *total);

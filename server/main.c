@@ -9,6 +9,12 @@ enum { EXIT_USAGE = 2 };
 
 int main(int argc, char **argv)
 {
+    static struct server_legacy legacy = {.listener.fd = -1};
+    if (server_restart_inherit(&legacy)) {
+        server_log_configure(legacy.settings.log_level, legacy.settings.log_format);
+        return server_serve(&legacy, argv);
+    }
+
     static struct config_invocation invocation;
     struct config_error error;
     if (!config_invocation_init(&invocation, argv + (argc > 0), environ, &error)) {
@@ -22,7 +28,8 @@ int main(int argc, char **argv)
 
     switch (invocation.command) {
     case CONFIG_SERVE:
-        return server_serve(&invocation.settings);
+        legacy.settings = invocation.settings;
+        return server_serve(&legacy, argv);
     case CONFIG_DEVICES:
         return server_print_devices(&invocation);
     case CONFIG_DOCTOR:

@@ -1,13 +1,6 @@
 #include "server/serve.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
+#include "api/resources/health.h"
 #include "config/machine.h"
 #include "gpu/base/trace.h"
 #include "server/backend.h"
@@ -15,44 +8,44 @@
 #include "server/log.h"
 #include "server/signals.h"
 #include "server/socket/listener.h"
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
     SPIN_NS = 100000,
     MIN_CORES_TO_SPIN = 4, /* with fewer, a spinning thread holds up the one it waits for */
     ACCEPT_PAUSE_MS = 100,
-    GRACE_SECONDS = 30, /* for clients to finish sending and reading after a stop */
+    WATCH_MS = 200,        /* between looks at the devices */
+    STOP_GRACE_MS = 25000, /* for requests in flight */
+    RESTART_GRACE_MS = 500,
 };
 
 struct daemon {
-    struct server_listener listener;
+    struct server_legacy *legacy;
     struct gpu_inventory inventory;
     struct gpu_engine *engine;
     struct gpu_sampler *sampler;
     struct server_context context;
     struct server_front *front;
-    int64_t grace_ends_ns;
 };
 
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
-static bool choose_backend(const struct config_settings *settings,
-                           struct gpu_engine_options *options)
+static bool choose_backend(struct server_legacy *legacy, struct gpu_engine_options *options)
 {
     struct gpu_error error;
-    enum gpu_status status = server_backend_choose(settings, options, &error);
-    bool may_fall_back = status == GPU_UNAVAILABLE && settings->backend == CONFIG_BACKEND_AUTO;
+    enum gpu_status status = server_backend_choose(&legacy->settings, options, &error);
+    bool is_on_gpu = options->backend != &GPU_CPU_BACKEND;
+    bool may_fall_back = status == GPU_UNAVAILABLE &&
+                         legacy->settings.backend == CONFIG_BACKEND_AUTO &&
+                         (is_on_gpu || !legacy->was_on_gpu);
     if (may_fall_back)
         server_log(CONFIG_LOG_WARN, "Jobs will run on %s. %s",
-                   options->backend == &GPU_CPU_BACKEND ? "the CPU" : "another GPU", error.message);
+                   is_on_gpu ? "another GPU" : "the CPU", error.message);
     else if (status)
         server_log(CONFIG_LOG_ERROR, "Cannot run jobs on a GPU. %s", error.message);
+    legacy->was_on_gpu = is_on_gpu;
     return !status || may_fall_back;
 }
 
@@ -60,7 +53,8 @@ static bool start(struct daemon *daemon)
 {
     struct server_context *context = &daemon->context;
     const struct config_settings *settings = context->settings;
-    if (!server_listener_init(&daemon->listener, settings))
+    if (daemon->legacy->listener.fd < 0 &&
+        !server_listener_init(&daemon->legacy->listener, settings))
         return false;
     gpu_inventory_init(&daemon->inventory);
     size_t cores = config_machine_cores("");
@@ -68,8 +62,9 @@ static bool start(struct daemon *daemon)
     struct gpu_engine_options options = {.inventory = &daemon->inventory,
                                          .memory_bytes = settings->max_memory_bytes,
                                          .vector_memory_bytes = settings->vector_memory_bytes,
+                                         .timeout_ns = (int64_t)settings->timeout_ms * NS_PER_MS,
                                          .spin_ns = may_spin ? SPIN_NS : 0};
-    if (!choose_backend(settings, &options))
+    if (!choose_backend(daemon->legacy, &options))
         return false;
 
     if (!options.vector_memory_bytes && options.backend == &GPU_CPU_BACKEND)
@@ -99,62 +94,109 @@ static void announce(const struct daemon *daemon)
     else if (!gpu_engine_is_cpu(daemon->engine))
         snprintf(place, sizeof place, "device %d, %s", device,
                  daemon->inventory.devices[device].name);
+    const struct server_listener *listener = &daemon->legacy->listener;
+    bool is_unix = listener->unix_path[0] != '\0';
     server_log(CONFIG_LOG_INFO,
-               "Listening on %s with jobs on %s. Try: curl %s/vecadd -d "
+               "Listening on %s with jobs on %s. Try: curl %s%s%s%s/vecadd -d "
                "'{\"a\":[1,2,3],\"b\":[0.1,0.2,0.3]}'",
-               daemon->listener.url, place, daemon->listener.url);
+               listener->url, place,
+               daemon->context.settings->token[0] ? "-H \"Authorization: Bearer $TOKEN\" " : "",
+               is_unix ? "--unix-socket " : "", listener->unix_path,
+               is_unix ? " localhost" : listener->url);
 }
 
-static void accept_until_signalled(struct daemon *daemon, int signal_fd)
+static bool is_signalled(int signal_fd, int wait_ms)
 {
-    struct pollfd watched[] = {{signal_fd, POLLIN, 0}, {daemon->listener.fd, POLLIN, 0}};
+    return poll(&(struct pollfd){signal_fd, POLLIN, 0}, 1, wait_ms) > 0;
+}
+
+/* Until a signal or a fatal error. */
+static void accept_and_watch(struct daemon *daemon, int signal_fd)
+{
+    struct pollfd watched[] = {{signal_fd, POLLIN, 0}, {daemon->legacy->listener.fd, POLLIN, 0}};
+    int64_t next_watch_ns = 0;
     server_signals_allow();
-    while (!watched[0].revents) {
-        poll(watched, COUNT_OF(watched), -1);
-        if (!server_front_accept(daemon->front, daemon->listener.fd))
-            poll(watched, 1, ACCEPT_PAUSE_MS);
+    while (!watched[0].revents && !gpu_engine_fatal_error(daemon->engine)) {
+        if (watched[1].revents && !server_front_accept(daemon->front, watched[1].fd))
+            is_signalled(signal_fd, ACCEPT_PAUSE_MS);
+        if (clock_now_ns() >= next_watch_ns) {
+            next_watch_ns = clock_now_ns() + WATCH_MS * NS_PER_MS;
+            api_health_watch(daemon->context.service);
+        }
+        poll(watched, COUNT_OF(watched), WATCH_MS);
     }
 }
 
-static void drain(struct daemon *daemon)
+static void drain(struct daemon *daemon, int grace_ms)
 {
     atomic_store(&daemon->context.service->stopping, true);
-    server_listener_fini(&daemon->listener);
+    int64_t grace_ends_ns = clock_now_ns() + grace_ms * NS_PER_MS;
+    server_front_drain(daemon->front, grace_ends_ns);
+    server_linger_destroy(daemon->context.linger, grace_ends_ns);
+    daemon->context.linger = NULL;
+}
+
+/* Returns the exit status, unless a new process image takes over. */
+static int recover(struct daemon *daemon, int signal_fd, char *const *arguments)
+{
+    const char *cause = gpu_engine_fatal_error(daemon->engine);
+    bool may_restart = server_restart_is_allowed(daemon->legacy);
+    if (may_restart)
+        server_log(CONFIG_LOG_ERROR,
+                   "%s Restarting, since only a new process can use the GPU again. Resident "
+                   "vectors are lost.",
+                   cause);
+    else
+        server_log(CONFIG_LOG_ERROR,
+                   "%s Giving up, after %d restarts in %d minutes. gpuserve doctor tests the GPU.",
+                   cause, SERVER_MAX_RESTARTS, SERVER_RESTART_WINDOW_MINUTES);
+    drain(daemon, RESTART_GRACE_MS);
+    server_signals_defer();
+    if (is_signalled(signal_fd, 0))
+        return EXIT_SUCCESS;
+    if (may_restart) {
+        server_restart(daemon->legacy, arguments);
+        server_log(CONFIG_LOG_ERROR, "Cannot restart: %s.", strerror(errno));
+    }
+    return EXIT_FAILURE;
+}
+
+static int run(struct daemon *daemon, int signal_fd, char *const *arguments)
+{
+    announce(daemon);
+    accept_and_watch(daemon, signal_fd);
+    if (!is_signalled(signal_fd, 0))
+        return recover(daemon, signal_fd, arguments);
+    server_listener_fini(&daemon->legacy->listener);
+    atomic_store(&daemon->context.service->stopping, true);
     server_log(CONFIG_LOG_INFO, "Stopping once the jobs in flight are answered.");
-    daemon->grace_ends_ns = clock_now_ns() + GRACE_SECONDS * NS_PER_SECOND;
-    server_front_drain(daemon->front, daemon->grace_ends_ns);
+    drain(daemon, STOP_GRACE_MS);
+    return EXIT_SUCCESS;
 }
 
 /* The crew and the workers go before the loops, whose mailboxes they post to. */
 static void destroy(struct daemon *daemon)
 {
+    server_listener_fini(&daemon->legacy->listener);
     api_service_destroy(daemon->context.service);
     gpu_engine_destroy(daemon->engine);
     server_front_destroy(daemon->front);
-    server_linger_destroy(daemon->context.linger, daemon->grace_ends_ns);
+    server_linger_destroy(daemon->context.linger, 0);
     gpu_sampler_destroy(daemon->sampler);
     gpu_inventory_fini(&daemon->inventory);
-    server_listener_fini(&daemon->listener);
 }
 
-int server_serve(const struct config_settings *settings)
+int server_serve(struct server_legacy *legacy, char *const *arguments)
 {
     int signal_fd = server_signals_init();
-    raise_descriptor_limit();
-    gpu_trace_init();
     if (signal_fd < 0) {
         server_log(CONFIG_LOG_ERROR, "Cannot start: %s.", strerror(errno));
         return EXIT_FAILURE;
     }
-
-    struct daemon daemon = {.context.settings = settings};
-    bool started = start(&daemon);
-    if (started) {
-        announce(&daemon);
-        accept_until_signalled(&daemon, signal_fd);
-        drain(&daemon);
-    }
+    gpu_trace_init();
+    struct daemon daemon = {legacy, .context.settings = &legacy->settings};
+    int status = start(&daemon) ? run(&daemon, signal_fd, arguments) : EXIT_FAILURE;
+    server_signals_limit_exit(status);
     destroy(&daemon);
-    close(signal_fd);
-    return started ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status;
 }

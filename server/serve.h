@@ -1,7 +1,8 @@
 /* The daemon, from start-up to shutdown. */
 #pragma once
 
-#include "config/settings.h"
+#include "server/restart.h"
 
-/* On the main thread, before any other exists. Returns the exit status. */
-int server_serve(const struct config_settings *settings);
+/* On the main thread, before any other exists. `arguments` are the process's own. Returns the exit
+ * status. */
+int server_serve(struct server_legacy *legacy, char *const *arguments);

@@ -3,8 +3,12 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
+
+enum { CLEAN_UP_SECONDS = 4 };
 
 static int stop_fd = -1;
+static volatile sig_atomic_t exit_status;
 
 static void mask_stop_signals(int how)
 {
@@ -38,4 +42,22 @@ int server_signals_init(void)
 void server_signals_allow(void)
 {
     mask_stop_signals(SIG_UNBLOCK);
+}
+
+void server_signals_defer(void)
+{
+    mask_stop_signals(SIG_BLOCK);
+}
+
+static void on_alarm(int number)
+{
+    (void)number;
+    _exit(exit_status);
+}
+
+void server_signals_limit_exit(int status)
+{
+    exit_status = status;
+    signal(SIGALRM, on_alarm);
+    alarm(CLEAN_UP_SECONDS);
 }

@@ -7,3 +7,9 @@ int server_signals_init(void);
 
 /* Lets the signals in. The second ends the process at once. */
 void server_signals_allow(void);
+
+/* Holds them back, for the next process image. */
+void server_signals_defer(void);
+
+/* Exits with `status` after a few seconds, in case cleaning up waits for a stuck GPU. */
+void server_signals_limit_exit(int status);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define SHORT_BODY_BYTES (16 * KIB)
+
 static size_t limit_bytes(const struct api_memory *memory)
 {
     return size_min(memory->max_body_bytes, memory->max_memory_bytes);
@@ -25,7 +27,12 @@ enum api_status api_body_init(struct api_body *body, const struct api_memory *me
     size_t bytes = request->content_length;
     body->memory = memory;
     enum api_status status = check_size(memory, bytes, problem);
-    return status ? status : api_memory_take(memory, bytes, 0, &body->buffer, problem);
+    body->announced_bytes = bytes;
+    if (status || bytes <= SHORT_BODY_BYTES)
+        return status ? status : api_memory_take(memory, bytes, 0, &body->buffer, problem);
+    struct gpu_error error;
+    return api_check_gpu(gpu_buffer_take_empty(memory->pool, bytes, &body->buffer, &error), &error,
+                         problem);
 }
 
 enum api_status api_body_append(struct api_body *body, const char *data, size_t bytes,
@@ -35,11 +42,14 @@ enum api_status api_body_append(struct api_body *body, const char *data, size_t 
         return API_OK;
     size_t total_bytes = body->bytes + bytes;
     if (total_bytes > body->buffer.bytes) {
+        /* A little ahead, where that much is sure to come, so that it grows less often. */
+        size_t wanted_bytes =
+            size_max(total_bytes, size_min(total_bytes + total_bytes / 8, body->announced_bytes));
         struct gpu_error error;
         enum api_status status = check_size(body->memory, total_bytes, problem);
         if (!status)
             status = api_check_gpu(
-                gpu_buffer_grow(&body->buffer, total_bytes, limit_bytes(body->memory), &error),
+                gpu_buffer_grow(&body->buffer, wanted_bytes, limit_bytes(body->memory), &error),
                 &error, problem);
         if (status)
             return status;

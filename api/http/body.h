@@ -8,9 +8,11 @@ struct api_body {
     const struct api_memory *memory;
     struct gpu_buffer buffer;
     size_t bytes; /* received so far */
+    size_t announced_bytes;
 };
 
-/* Reserves the length that the request announces. */
+/* Fails if the length that the request announces is not free. But for a short body, memory is
+ * reserved only as bytes arrive, so announcing costs others nothing. */
 MUST_CHECK enum api_status api_body_init(struct api_body *body, const struct api_memory *memory,
                                          const struct api_request *request,
                                          struct api_problem *problem);

@@ -13,6 +13,7 @@ static const struct {
     [API_BAD_REQUEST] = {400, "bad_request", "Bad Request"},
     [API_INVALID_JSON] = {400, "invalid_json", "Bad Request"},
     [API_INVALID_NPY] = {400, "invalid_npy", "Bad Request"},
+    [API_UNAUTHORIZED] = {401, "unauthorized", "Unauthorized"},
     [API_ORIGIN_NOT_ALLOWED] = {403, "origin_not_allowed", "Forbidden"},
     [API_HOST_NOT_ALLOWED] = {403, "host_not_allowed", "Forbidden"},
     [API_NOT_FOUND] = {404, "not_found", "Not Found"},
@@ -20,6 +21,7 @@ static const struct {
     [API_VECTOR_NOT_FOUND] = {404, "vector_not_found", "Not Found"},
     [API_METHOD_NOT_ALLOWED] = {405, "method_not_allowed", "Method Not Allowed"},
     [API_NOT_ACCEPTABLE] = {406, "not_acceptable", "Not Acceptable"},
+    [API_REQUEST_TIMEOUT] = {408, "request_timeout", "Request Timeout"},
     [API_SELFTEST_RUNNING] = {409, "selftest_running", "Conflict"},
     [API_BODY_TOO_LARGE] = {413, "body_too_large", "Content Too Large"},
     [API_JOB_TOO_LARGE] = {413, "job_too_large", "Content Too Large"},
@@ -39,6 +41,8 @@ static const struct {
     [API_TOO_MANY_CONNECTIONS] = {503, "too_many_connections", "Service Unavailable"},
     [API_DEVICE_UNAVAILABLE] = {503, "device_unavailable", "Service Unavailable"},
     [API_SHUTTING_DOWN] = {503, "shutting_down", "Service Unavailable"},
+    [API_RESTARTING] = {503, "restarting", "Service Unavailable"},
+    [API_JOB_TIMEOUT] = {504, "job_timeout", "Gateway Timeout"},
     [API_OUT_OF_VECTOR_MEMORY] = {507, "out_of_vector_memory", "Insufficient Storage"},
 };
 
@@ -80,15 +84,19 @@ enum api_status api_check_gpu(enum gpu_status status, const struct gpu_error *er
         [GPU_LENGTH_MISMATCH] = API_LENGTH_MISMATCH,
         [GPU_VECTOR_MEMORY_FULL] = API_OUT_OF_VECTOR_MEMORY,
         [GPU_FAILED] = API_CUDA_ERROR,
-        [GPU_CONTEXT_LOST] = API_CUDA_ERROR,
+        [GPU_TIMED_OUT] = API_JOB_TIMEOUT,
+        [GPU_CONTEXT_LOST] = API_RESTARTING,
     };
     if (status == GPU_OK)
         return API_OK;
     if (error->column)
         return api_fail_at(problem, EQUIVALENTS[status], error->column, "%s", error->message);
-    return api_fail(problem, EQUIVALENTS[status], status == GPU_NO_SUCH_DEVICE ? "device" : NULL,
-                    "%s%s", error->message,
-                    status == GPU_CONTEXT_LOST ? " Restart gpuserve to recover." : "");
+    return api_fail(
+        problem, EQUIVALENTS[status], status == GPU_NO_SUCH_DEVICE ? "device" : NULL, "%s%s",
+        error->message,
+        status == GPU_CONTEXT_LOST
+            ? " gpuserve is restarting to recover. Try again, and upload any vectors anew."
+            : "");
 }
 
 enum api_status api_fail_allocation(struct api_problem *problem)

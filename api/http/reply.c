@@ -38,9 +38,19 @@ void api_reply_set_problem(struct api_reply *reply, const struct api_problem *pr
     reply->status = api_status_http(problem->status);
     if (reply->status == 503)
         api_reply_add_header(reply, "Retry-After", "1");
+    if (problem->status == API_UNAUTHORIZED)
+        api_reply_add_header(reply, "WWW-Authenticate", "Bearer realm=\"gpuserve\"");
     char *text = api_problem_render(problem);
     if (text)
         set_text(reply, "application/problem+json", text);
+}
+
+size_t api_reply_bytes(const struct api_reply *reply)
+{
+    size_t bytes = 0;
+    for (size_t index = 0; index < reply->part_count; index++)
+        bytes += reply->parts[index].iov_len;
+    return bytes;
 }
 
 void api_reply_fini(struct api_reply *reply)

@@ -39,4 +39,6 @@ MUST_CHECK enum api_status api_reply_take_text(struct api_reply *reply, const ch
 /* Gives the reply the problem's status and document. */
 void api_reply_set_problem(struct api_reply *reply, const struct api_problem *problem);
 
+size_t api_reply_bytes(const struct api_reply *reply);
+
 void api_reply_fini(struct api_reply *reply);

@@ -11,6 +11,9 @@ struct api_parameter {
     const char *value;
 };
 
+/* Who may call a route, from the fewest to the most. */
+enum api_audience { API_TOKEN_HOLDERS, API_SCRAPERS, API_ANYONE };
+
 /* A header that was not sent is NULL. */
 struct api_request {
     const char *method;
@@ -19,6 +22,7 @@ struct api_request {
     const char *content_type;
     size_t content_length;
     bool chunked;
+    enum api_audience caller; /* the narrowest that it belongs to */
     size_t parameter_count;
     struct api_parameter parameters[API_MAX_PARAMETERS];
 };

@@ -8,7 +8,7 @@ static void examine(const struct api_device_view *view, struct gpu_diagnosis *di
 {
     struct gpu_facts facts = {.cuda = view->inventory};
     struct gpu_error error;
-    if (gpu_engine_check_health(view->engine, &error))
+    if (gpu_engine_check_ready(view->engine, &error))
         facts.daemon_fault = error.message;
     gpu_facts_read_software(&facts.software);
     gpu_facts_read_driver(&facts);

@@ -6,5 +6,12 @@
 enum api_status api_health_answer(struct api_exchange *exchange);
 enum api_status api_readiness_answer(struct api_exchange *exchange);
 
-/* Fails once the daemon is shutting down, and so takes no new job. */
+/* For one thread to call a few times a second, so that /healthz knows how long jobs cannot run. */
+void api_health_watch(struct api_service *service);
+
+/* Says why a daemon that is stopping takes no job. */
+enum api_status api_health_fail_stopping(const struct api_service *service,
+                                         struct api_problem *problem);
+
+/* Fails so, once it is. */
 MUST_CHECK enum api_status api_health_check_accepting(struct api_exchange *exchange);

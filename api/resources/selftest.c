@@ -58,8 +58,10 @@ static enum api_status claim(struct api_exchange *exchange)
     if (status)
         return status;
     struct gpu_error error;
-    if (gpu_engine_check_gpu(service->engine, device->id, &error))
-        return api_check_gpu(GPU_UNAVAILABLE, &error, &exchange->problem);
+    status = api_check_gpu(gpu_engine_check_gpu(service->engine, device->id, &error), &error,
+                           &exchange->problem);
+    if (status)
+        return status;
     if (atomic_exchange(&service->selftest_running, true))
         return api_fail(&exchange->problem, API_SELFTEST_RUNNING, NULL,
                         "A self-test is running, and a second would spoil its figures. Try again "

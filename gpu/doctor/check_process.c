@@ -150,7 +150,8 @@ enum gpu_verdict gpu_check_kernel_run(const struct gpu_facts *facts, struct gpu_
 {
     if (facts->daemon_fault) {
         DETAIL("%s", facts->daemon_fault);
-        FIX("Restart gpuserve. sudo dmesg | grep -i xid shows any fault of the card.");
+        FIX("If that lasts, restart gpuserve. sudo dmesg | grep -i xid shows any fault of the "
+            "card.");
         return GPU_CHECK_FAIL;
     }
     if (!facts->trials) {

@@ -78,7 +78,7 @@ struct gpu_facts {
     /* Given by the caller. */
     const struct gpu_inventory *cuda;
     struct gpu_nvml_listing nvml;
-    const char *daemon_fault;       /* why the daemon that asks needs a restart, or NULL */
+    const char *daemon_fault;       /* why the daemon that asks cannot run jobs, or NULL */
     const struct gpu_trial *trials; /* for each device; NULL if no kernel was run */
 };
 

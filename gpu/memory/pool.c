@@ -8,7 +8,7 @@
 #include "gpu/memory/region.h"
 
 /* Lets AddressSanitizer see overruns and late uses of pooled memory. */
-#ifdef __SANITIZE_ADDRESS__
+#ifdef GPUSERVE_ASAN
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(address, bytes) ((void)0)
@@ -80,6 +80,15 @@ static struct gpu_shelf *shelf_for(struct gpu_pool *pool, size_t slot_bytes)
     return &pool->shelves[own_shelf];
 }
 
+static enum gpu_status fail_full(const struct gpu_pool *pool, size_t taken_bytes, size_t bytes,
+                                 struct gpu_error *error)
+{
+    return gpu_fail(error, GPU_MEMORY_FULL,
+                    "Jobs in flight hold %zu of the %zu bytes that max-memory allows, and this one "
+                    "needs %zu more. Try again shortly.",
+                    taken_bytes, pool->budget_bytes, bytes);
+}
+
 static enum gpu_status reserve(struct gpu_pool *pool, size_t bytes, struct gpu_error *error)
 {
     size_t taken_bytes = atomic_load(&pool->taken_bytes);
@@ -87,10 +96,7 @@ static enum gpu_status reserve(struct gpu_pool *pool, size_t bytes, struct gpu_e
         if (atomic_compare_exchange_weak(&pool->taken_bytes, &taken_bytes, taken_bytes + bytes))
             return GPU_OK;
     }
-    return gpu_fail(error, GPU_MEMORY_FULL,
-                    "Jobs in flight hold %zu of the %zu bytes that max-memory allows, and this one "
-                    "needs %zu more. Try again shortly.",
-                    taken_bytes, pool->budget_bytes, bytes);
+    return fail_full(pool, taken_bytes, bytes, error);
 }
 
 static bool is_over_budget(const struct gpu_pool *pool)
@@ -217,6 +223,15 @@ enum gpu_status gpu_buffer_take_steady(struct gpu_pool *pool, size_t bytes,
                                        struct gpu_buffer *buffer, struct gpu_error *error)
 {
     return take(pool, next_power_of_two(slot_bytes_for(bytes)), bytes, buffer, error);
+}
+
+enum gpu_status gpu_buffer_take_empty(struct gpu_pool *pool, size_t capacity_bytes,
+                                      struct gpu_buffer *buffer, struct gpu_error *error)
+{
+    size_t taken_bytes = atomic_load(&pool->taken_bytes);
+    if (capacity_bytes > pool->budget_bytes - taken_bytes)
+        return fail_full(pool, taken_bytes, capacity_bytes, error);
+    return take(pool, slot_bytes_for(capacity_bytes), 0, buffer, error);
 }
 
 /* To a slot twice as large, and past one segment to a slot that it will never outgrow. */

@@ -39,6 +39,12 @@ MUST_CHECK enum gpu_status gpu_buffer_take_steady(struct gpu_pool *pool, size_t 
                                                   struct gpu_buffer *buffer,
                                                   struct gpu_error *error);
 
+/* An empty buffer, which can grow to `capacity_bytes` without moving. It fails if those are not
+ * free now, but does not keep them from others. */
+MUST_CHECK enum gpu_status gpu_buffer_take_empty(struct gpu_pool *pool, size_t capacity_bytes,
+                                                 struct gpu_buffer *buffer,
+                                                 struct gpu_error *error);
+
 /* `bytes` is the new size, and `limit_bytes` the most that it will ever be. The data may move while
  * it is small. */
 MUST_CHECK enum gpu_status gpu_buffer_grow(struct gpu_buffer *buffer, size_t bytes,

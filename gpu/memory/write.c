@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "gpu/memory/pool.h"
+#include "gpu/memory/region.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -23,7 +23,7 @@ static void copy_past_cache(char *out, const char *data, size_t bytes)
 void gpu_buffer_write(const struct gpu_buffer *buffer, size_t offset, const char *data,
                       size_t bytes)
 {
-    if (buffer->bytes > GPU_SEGMENT_BYTES)
+    if (buffer->region->slot_bytes > GPU_SEGMENT_BYTES + GPU_SEGMENT_BYTES / 4)
         copy_past_cache(buffer->data + offset, data, bytes);
     else
         memcpy(buffer->data + offset, data, bytes);

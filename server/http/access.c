@@ -73,3 +73,19 @@ bool server_access_allows_host(const struct config_settings *settings, const cha
            inet_pton(AF_INET6, target.name, &address) == 1 ||
            is_listed(&settings->allowed_hosts, target.name);
 }
+
+bool server_access_allows_credentials(const struct config_settings *settings,
+                                      const char *authorization)
+{
+    static const char SCHEME[] = "Bearer ";
+    if (strncasecmp(authorization, SCHEME, strlen(SCHEME)) != 0)
+        return false;
+    const char *given = authorization + strlen(SCHEME);
+    given += strspn(given, " ");
+    /* Up to its own end, and with that, so that a prefix of the token fails. */
+    size_t bytes = strlen(given) + 1;
+    volatile unsigned char difference = bytes > sizeof settings->token;
+    for (size_t index = 0; index < bytes && index < sizeof settings->token; index++)
+        difference |= (unsigned char)(given[index] ^ settings->token[index]);
+    return difference == 0;
+}

@@ -4,10 +4,15 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+/* For this long after a refusal, a slow client gets only that much patience. */
+#define SHORTAGE_NS (2 * NS_PER_SECOND)
+#define PATIENCE_IN_SHORTAGE_NS (2 * NS_PER_SECOND)
+
 struct server_connection {
     LIST_ENTRY(server_connection) link;
     int fd;
-    struct server_stream *stream;
+    struct server_tenant *tenant;
+    int64_t vacant_since_ns; /* 0 until a sweep finds it with no request */
     bool has_streamed;
 };
 
@@ -26,48 +31,70 @@ void server_connections_notify(void *closure, struct MHD_Connection *connection,
         atomic_fetch_add(&connections->count, 1);
     } else if (entry) {
         if (!entry->has_streamed && server_socket_has_unsent_bytes(entry->fd))
-            server_linger_keep(connections->linger, entry->fd);
+            server_linger_keep(connections->context->linger, entry->fd);
         atomic_fetch_sub(&connections->count, 1);
         LIST_REMOVE(entry, link);
         free(entry);
     }
 }
 
-void server_connections_set_stream(struct MHD_Connection *connection, struct server_stream *stream)
+void server_connections_set_tenant(struct MHD_Connection *connection, struct server_tenant *tenant)
 {
     struct server_connection *entry =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    if (entry) {
-        entry->stream = stream;
-        entry->has_streamed = true;
-    }
-}
-
-static void look_again(const struct server_connection *entry, bool has_left, bool stopping)
-{
-    if (entry->stream && (has_left || (stopping && server_socket_has_unsent_bytes(entry->fd)))) {
-        shutdown(entry->fd, SHUT_RDWR);
-        entry->stream->abandon(entry->stream);
-    } else if (has_left) {
-        /* This changes nothing, but raises a new event. */
-        shutdown(entry->fd, SHUT_RD);
-    }
-}
-
-void server_connections_sweep(struct server_connections *connections, bool stopping)
-{
-    int64_t now_ns = clock_now_ns();
-    if (now_ns < connections->next_sweep_ns)
+    if (!entry)
         return;
-    connections->next_sweep_ns = now_ns + SERVER_SWEEP_MS * NS_PER_MS;
+    entry->has_streamed = entry->tenant && entry->tenant->is_stream;
+    entry->tenant = tenant;
+    entry->vacant_since_ns = 0;
+}
+
+static int64_t patience_ns(const struct server_inspection *inspection, int64_t lacked_ns)
+{
+    bool is_short = lacked_ns && inspection->now_ns - lacked_ns < SHORTAGE_NS;
+    return is_short && inspection->timeout_ns > PATIENCE_IN_SHORTAGE_NS ? PATIENCE_IN_SHORTAGE_NS
+                                                                        : inspection->timeout_ns;
+}
+
+static void inspect(struct server_connection *entry, const struct server_inspection *inspection,
+                    int64_t vacancy_ns)
+{
+    /* libmicrohttpd misses the end of a client's stream if it comes together with the last bytes.
+     * This changes nothing, but raises a new event. */
+    if (inspection->has_client_left)
+        shutdown(entry->fd, SHUT_RD);
+    if (entry->tenant)
+        entry->tenant->inspect(entry->tenant, inspection);
+    else if (!entry->vacant_since_ns)
+        entry->vacant_since_ns = inspection->now_ns;
+    else if (inspection->now_ns - entry->vacant_since_ns > vacancy_ns)
+        shutdown(entry->fd, SHUT_RDWR);
+}
+
+void server_connections_sweep(struct server_connections *connections, int64_t grace_ends_ns)
+{
+    const struct server_context *context = connections->context;
+    struct server_inspection inspection = {clock_now_ns(),
+                                           (int64_t)context->settings->timeout_ms * NS_PER_MS,
+                                           .is_stopping = grace_ends_ns != 0};
+    inspection.is_last = grace_ends_ns && inspection.now_ns > grace_ends_ns;
+    if (inspection.now_ns < connections->next_sweep_ns && !inspection.is_last)
+        return;
+    connections->next_sweep_ns = inspection.now_ns + SERVER_SWEEP_MS * NS_PER_MS;
+    int64_t vacancy_ns = patience_ns(&inspection, context->lacked_connections_ns);
+    inspection.patience_ns = patience_ns(&inspection, context->lacked_memory_ns);
+    if (vacancy_ns < inspection.patience_ns)
+        inspection.patience_ns = vacancy_ns;
     for (struct server_connection *next = LIST_FIRST(&connections->open); next;) {
         struct pollfd batch[256];
-        const struct server_connection *entry = next;
+        struct server_connection *entry = next;
         size_t count = 0;
         for (; next && count < COUNT_OF(batch); next = LIST_NEXT(next, link))
             batch[count++] = (struct pollfd){next->fd, POLLRDHUP, 0};
         poll(batch, count, 0);
-        for (size_t index = 0; index < count; index++, entry = LIST_NEXT(entry, link))
-            look_again(entry, batch[index].revents != 0, stopping);
+        for (size_t index = 0; index < count; index++, entry = LIST_NEXT(entry, link)) {
+            inspection.has_client_left = batch[index].revents != 0;
+            inspect(entry, &inspection, vacancy_ns);
+        }
     }
 }

@@ -1,36 +1,45 @@
-/* The open connections of one loop, and what libmicrohttpd leaves undone at their end. The loop's
- * thread alone, but for `count`. */
+/* The open connections of one loop: their deadlines, and what libmicrohttpd leaves undone at their
+ * end. The loop's thread alone, but for `count`. */
 #pragma once
 
 #include <microhttpd.h>
-#include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "server/socket/linger.h"
+#include "server/http/context.h"
 
 enum { SERVER_SWEEP_MS = 250 };
 
-/* It starts zeroed, but for `linger`. */
+/* It starts zeroed, but for `context`. */
 struct server_connections {
-    struct server_linger *linger;
+    struct server_context *context;
     atomic_size_t count; /* open, or on their way to the loop */
     LIST_HEAD(, server_connection) open;
     int64_t next_sweep_ns;
 };
 
-/* A reply with no set end. While it waits for its next part, libmicrohttpd does not watch it. */
-struct server_stream {
-    void (*abandon)(struct server_stream *stream);
+/* What a sweep knows. */
+struct server_inspection {
+    int64_t now_ns;
+    int64_t timeout_ns;
+    int64_t patience_ns; /* with a slow client: the timeout, or less while others are refused */
+    bool is_stopping;
+    bool is_last; /* the grace period is over */
+    bool has_client_left;
 };
 
-/* NULL when it has ended. Nothing waits for a client to read the rest of a stream. */
-void server_connections_set_stream(struct MHD_Connection *connection, struct server_stream *stream);
+/* Embedded in a connection's request, which each sweep then inspects. */
+struct server_tenant {
+    void (*inspect)(struct server_tenant *tenant, const struct server_inspection *inspection);
+    bool is_stream; /* nothing waits for a client to read the rest of one */
+};
+
+/* NULL when the request has ended. */
+void server_connections_set_tenant(struct MHD_Connection *connection, struct server_tenant *tenant);
 
 /* For MHD_OPTION_NOTIFY_CONNECTION. Its closure is a struct server_connections. */
 void server_connections_notify(void *closure, struct MHD_Connection *connection, void **slot,
                                enum MHD_ConnectionNotificationCode code);
 
-/* libmicrohttpd misses the end of a client's stream if it arrives together with the last bytes.
- * This has it look again at each such connection, at most every SERVER_SWEEP_MS. It also
- * abandons streams whose client has left, or would hold up a stop. */
-void server_connections_sweep(struct server_connections *connections, bool stopping);
+/* Does its work at most every SERVER_SWEEP_MS, and at each call after the grace period.
+ * `grace_ends_ns` is 0 until a stop. */
+void server_connections_sweep(struct server_connections *connections, int64_t grace_ends_ns);

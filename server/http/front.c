@@ -1,21 +1,31 @@
 #include "server/http/front.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "api/routes.h"
 #include "server/http/response.h"
+#include "server/log.h"
 
 #define SMALL_BUFFER_BYTES (32 * KIB)
 #define BULK_BUFFER_BYTES (256 * KIB)
 #define BULK_BODY_BYTES (128 * KIB)
 
-enum { ACCEPTS_PER_TURN = 1024 };
+enum {
+    ACCEPTS_PER_TURN = 1024,
+    PROBE_CONNECTIONS = 32,  /* beyond max-connections, for health checks alone */
+    PROBE_WAIT_MS = 2,       /* for a request, where accepting is not deferred until it comes */
+    OTHER_DESCRIPTORS = 128, /* for CUDA, NVML and files */
+    LOOP_DESCRIPTORS = 3,
+};
 
 struct server_front {
-    const struct server_context *context;
+    struct server_context *context;
+    size_t max_connections;
     struct api_desk *desk; /* of the accepting thread */
     size_t loop_count;
     struct server_loop *loops[]; /* `threads` for small requests, then as many for bulk */
@@ -42,12 +52,43 @@ static struct server_loop *least_busy(struct server_loop *const *loops, size_t c
     return best;
 }
 
-static bool is_full(const struct server_front *front)
+static bool opens_with_probe(int fd)
+{
+    char head[sizeof "GET /healthz"] = "";
+    poll(&(struct pollfd){fd, POLLIN, 0}, 1, PROBE_WAIT_MS);
+    return recv(fd, head, sizeof head - 1, MSG_PEEK) > 0 &&
+           (strcmp(head, "GET /healthz") == 0 ||
+            strncmp(head, "GET /readyz", strlen("GET /readyz")) == 0);
+}
+
+static bool has_room(const struct server_front *front, int fd)
 {
     size_t connections = 0;
     for (size_t index = 0; index < front->loop_count; index++)
         connections += server_loop_connections(front->loops[index]);
-    return connections >= front->context->settings->max_connections;
+    if (connections < front->max_connections)
+        return true;
+    front->context->lacked_connections_ns = clock_now_ns();
+    return connections < front->max_connections + PROBE_CONNECTIONS && opens_with_probe(fd);
+}
+
+/* So that descriptors do not run out first, which would shut out health checks too. */
+static size_t affordable_connections(const struct config_settings *settings)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    size_t kept = OTHER_DESCRIPTORS + PROBE_CONNECTIONS + SERVER_MAX_LINGERING +
+                  2 * settings->threads * LOOP_DESCRIPTORS;
+    size_t affordable =
+        size_max(limit.rlim_max - size_min(kept, limit.rlim_max), limit.rlim_max / 4);
+    if (affordable < settings->max_connections)
+        server_log(CONFIG_LOG_WARN,
+                   "The limit of %zu open files allows %zu connections, not the %zu of "
+                   "max-connections. ulimit -n raises it.",
+                   (size_t)limit.rlim_max, affordable, settings->max_connections);
+    return size_min(affordable, settings->max_connections);
 }
 
 /* libmicrohttpd would leave a client over its own limit waiting, with no reply. */
@@ -56,12 +97,9 @@ static void turn_away(const struct server_front *front, int fd)
     struct api_problem problem;
     api_fail(&problem, API_TOO_MANY_CONNECTIONS, NULL,
              "All %zu connections that max-connections allows are open. Try again shortly.",
-             front->context->settings->max_connections);
+             front->max_connections);
     gpu_counter_add(&front->desk->tally.requests[api_routes_number(NULL)][problem.status], 1);
-    struct api_reply reply = {0};
-    api_reply_set_problem(&reply, &problem);
-    server_response_write_last(fd, &reply, NULL);
-    api_reply_fini(&reply);
+    server_response_write_last(fd, &problem, NULL);
     server_linger_keep(front->context->linger, fd);
     close(fd);
 }
@@ -74,9 +112,13 @@ bool server_front_accept(struct server_front *front, int listen_fd)
         socklen_t peer_bytes = sizeof peer;
         int fd =
             accept4(listen_fd, (struct sockaddr *)&peer, &peer_bytes, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
+            front->context->lacked_connections_ns = clock_now_ns();
+            return false;
+        }
         if (fd < 0)
-            return errno == EAGAIN || errno == ECONNABORTED;
-        if (is_full(front))
+            return true;
+        if (!has_room(front, fd))
             turn_away(front, fd);
         else
             server_loop_adopt(
@@ -86,7 +128,7 @@ bool server_front_accept(struct server_front *front, int listen_fd)
     return true;
 }
 
-struct server_front *server_front_create(const struct server_context *context, int64_t spin_ns)
+struct server_front *server_front_create(struct server_context *context, int64_t spin_ns)
 {
     const struct server_loop_options small = {context, "http", SMALL_BUFFER_BYTES, spin_ns};
     const struct server_loop_options bulk = {context, "http-bulk", BULK_BUFFER_BYTES, 0};
@@ -98,6 +140,7 @@ struct server_front *server_front_create(const struct server_context *context, i
         return NULL;
     front->context = context;
     front->desk = desk;
+    front->max_connections = affordable_connections(context->settings);
     while (front->loop_count < 2 * threads) {
         struct server_loop *loop = server_loop_create(front->loop_count < threads ? &small : &bulk);
         if (!loop) {

@@ -9,7 +9,7 @@
 
 struct server_front;
 
-struct server_front *server_front_create(const struct server_context *context, int64_t spin_ns);
+struct server_front *server_front_create(struct server_context *context, int64_t spin_ns);
 
 /* Accepts the waiting connections. False if it must pause, for lack of descriptors or memory. */
 MUST_CHECK bool server_front_accept(struct server_front *front, int listen_fd);

@@ -14,7 +14,8 @@ enum header {
     TRANSFER_ENCODING,
     CONTENT_TYPE,
     CONTENT_ENCODING,
-    LAST_SINGLE_HEADER = CONTENT_ENCODING,
+    AUTHORIZATION,
+    LAST_SINGLE_HEADER = AUTHORIZATION,
     ACCEPT,
     EXPECT,
     REQUESTED_HEADERS,
@@ -28,6 +29,7 @@ static const char *const NAMES[HEADERS] = {
     [TRANSFER_ENCODING] = "Transfer-Encoding",
     [CONTENT_TYPE] = "Content-Type",
     [CONTENT_ENCODING] = "Content-Encoding",
+    [AUTHORIZATION] = "Authorization",
     [ACCEPT] = "Accept",
     [EXPECT] = "Expect",
     [REQUESTED_HEADERS] = "Access-Control-Request-Headers",
@@ -105,7 +107,7 @@ static enum api_status check_access(const char *host, const char *version,
 {
     if (!host && strcmp(version, MHD_HTTP_VERSION_1_0) != 0)
         return api_fail(problem, API_BAD_REQUEST, NULL, "HTTP/1.1 needs a Host header. Send one.");
-    if (host && !server_access_allows_host(settings, host))
+    if (host && !settings->token[0] && !server_access_allows_host(settings, host))
         return api_fail(problem, API_HOST_NOT_ALLOWED, NULL,
                         "The host \"%.200s\" is not allowed. Use an IP address or localhost, or "
                         "start gpuserve with this name in --allow-host.",
@@ -118,6 +120,14 @@ static enum api_status check_access(const char *host, const char *version,
     return API_OK;
 }
 
+static enum api_audience identify(const struct config_settings *settings, const char *authorization)
+{
+    if (!settings->token[0] ||
+        (authorization && server_access_allows_credentials(settings, authorization)))
+        return API_TOKEN_HOLDERS;
+    return settings->public_metrics ? API_SCRAPERS : API_ANYONE;
+}
+
 enum api_status server_head_read(struct MHD_Connection *connection, const char *version,
                                  const struct config_settings *settings, struct server_head *head,
                                  struct api_request *request, struct api_problem *problem)
@@ -127,6 +137,7 @@ enum api_status server_head_read(struct MHD_Connection *connection, const char *
     const char *const *values = headers.values;
     request->accept = values[ACCEPT];
     request->content_type = values[CONTENT_TYPE];
+    request->caller = identify(settings, values[AUTHORIZATION]);
     head->origin = values[ORIGIN];
     head->is_origin_allowed =
         head->origin && server_access_allows_origin(settings, head->origin, values[HOST]);
@@ -140,6 +151,8 @@ enum api_status server_head_read(struct MHD_Connection *connection, const char *
         status = check_access(values[HOST], version, settings, head, problem);
     if (status)
         return status;
+    if (head->has_nul)
+        return api_fail(problem, API_BAD_REQUEST, NULL, "The URL has a NUL byte in it. Remove it.");
     if (values[CONTENT_ENCODING] && strcasecmp(values[CONTENT_ENCODING], "identity") != 0)
         return api_fail(problem, API_UNSUPPORTED_MEDIA_TYPE, NULL,
                         "A body cannot be encoded as \"%.40s\". Send it uncompressed.",
@@ -151,11 +164,12 @@ enum api_status server_head_read(struct MHD_Connection *connection, const char *
     return API_OK;
 }
 
-size_t server_head_unescape(void *unused, struct MHD_Connection *connection, char *text)
+bool server_head_target_has_nul(const char *target)
 {
-    (void)unused;
-    (void)connection;
-    return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+    /* The version follows it in the connection's buffer, unless a NUL has cut it short. */
+    const char *rest = target + strlen(target) + 1;
+    return strstr(target, "%00") ||
+           strncmp(rest + strspn(rest, " "), "HTTP/", strlen("HTTP/")) != 0;
 }
 
 const char *server_head_path(const char *target)

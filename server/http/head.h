@@ -7,12 +7,13 @@
 #include "api/http/request.h"
 #include "config/settings.h"
 
-/* What the transport keeps of the head. It starts zeroed. */
+/* What the transport keeps of the head. It starts zeroed, but for `has_nul`. */
 struct server_head {
     const char *origin;
     const char *requested_headers; /* of a preflight */
     bool is_origin_allowed;
     bool is_options;
+    bool has_nul;
     bool expects_continue;
     bool is_framing_unclear; /* where the body ends cannot be trusted */
 };
@@ -23,9 +24,8 @@ MUST_CHECK enum api_status server_head_read(struct MHD_Connection *connection, c
                                             struct server_head *head, struct api_request *request,
                                             struct api_problem *problem);
 
-/* For MHD_OPTION_UNESCAPE_CALLBACK. Text that holds %00 stays as it is, and so matches nothing,
- * where decoding would cut it short. */
-size_t server_head_unescape(void *unused, struct MHD_Connection *connection, char *text);
+/* For the target as MHD_OPTION_URI_LOG_CALLBACK gives it. Decoded, it would end at the NUL. */
+bool server_head_target_has_nul(const char *target);
 
 /* A request's target may be a whole URL. */
 const char *server_head_path(const char *target);

@@ -8,9 +8,12 @@
 #include "api/resources/events.h"
 #include "gpu/base/thread.h"
 #include "server/http/connections.h"
-#include "server/http/head.h"
 
-enum { SILENCE_SECONDS = 60, STOPPING_POLL_MS = 100 };
+enum { STOPPING_POLL_MS = 20 };
+
+/* After a stop: for requests that are on their way, and for jobs whose clients have gone. */
+#define STRAGGLERS_NS (50 * NS_PER_MS)
+#define ORPHANS_NS (2 * NS_PER_SECOND)
 
 struct server_loop {
     struct gpu_thread thread;
@@ -19,6 +22,7 @@ struct server_loop {
     struct server_requests requests;
     struct server_connections connections;
     _Atomic int64_t grace_ends_ns; /* 0 until a stop */
+    int64_t stopped_ns;
 };
 
 struct arrival {
@@ -67,6 +71,13 @@ static size_t next_timeout_ms(struct server_loop *loop, bool stopping)
     return has_timeout ? size_min(timeout_ms, longest_ms) : longest_ms;
 }
 
+static bool has_drained(const struct server_loop *loop)
+{
+    int64_t elapsed_ns = clock_now_ns() - loop->stopped_ns;
+    return loop->requests.open == 0 && (loop->requests.pending == 0 || elapsed_ns > ORPHANS_NS) &&
+           (server_loop_connections(loop) == 0 || elapsed_ns > STRAGGLERS_NS);
+}
+
 static void *run_loop(void *argument)
 {
     struct server_loop *loop = argument;
@@ -76,7 +87,7 @@ static void *run_loop(void *argument)
         int64_t grace_ends_ns = atomic_load(&loop->grace_ends_ns);
         struct server_requests before = *requests;
         gpu_mailbox_open_all(&loop->mailbox);
-        server_connections_sweep(&loop->connections, grace_ends_ns != 0);
+        server_connections_sweep(&loop->connections, grace_ends_ns);
         MHD_run(loop->daemon);
         size_t tick_ms = api_events_tick(requests->desk);
         bool stays_awake = requests->awake_until_ns && clock_now_ns() < requests->awake_until_ns;
@@ -85,10 +96,14 @@ static void *run_loop(void *argument)
             requests->open == before.open)
             sched_yield();
         int timeout_ms = (int)size_min(tick_ms, next_timeout_ms(loop, grace_ends_ns != 0));
-        /* A pending request belongs to another thread, so even the grace period waits for it. */
-        if (grace_ends_ns && requests->pending == 0 &&
-            ((requests->open == 0 && timeout_ms > 0) || clock_now_ns() > grace_ends_ns))
+        if (grace_ends_ns && timeout_ms > 0 && has_drained(loop))
             return NULL;
+        if (grace_ends_ns && clock_now_ns() > grace_ends_ns) {
+            /* This one answers what is left, and resumes it: a suspended connection cannot be
+             * closed. */
+            server_connections_sweep(&loop->connections, grace_ends_ns);
+            return NULL;
+        }
         if (!stays_awake)
             gpu_mailbox_wait(&loop->mailbox, epoll_fd, timeout_ms);
     }
@@ -102,10 +117,10 @@ static struct MHD_Daemon *start_daemon(struct server_loop *loop, size_t connecti
         server_request_handle, &loop->requests,
         MHD_OPTION_NOTIFY_COMPLETED, server_request_complete, &loop->requests,
         MHD_OPTION_NOTIFY_CONNECTION, server_connections_notify, &loop->connections,
-        MHD_OPTION_UNESCAPE_CALLBACK, server_head_unescape, NULL,
+        MHD_OPTION_URI_LOG_CALLBACK, server_request_create, &loop->requests,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_buffer_bytes,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_SECONDS,
+        MHD_OPTION_CONNECTION_TIMEOUT, server_silence_seconds(loop->requests.context),
         MHD_OPTION_END);
     // clang-format on
 }
@@ -120,7 +135,7 @@ struct server_loop *server_loop_create(const struct server_loop_options *options
                                  .desk = api_service_add_desk(options->context->service),
                                  .mailbox = &loop->mailbox,
                                  .spin_ns = options->spin_ns};
-    loop->connections.linger = options->context->linger;
+    loop->connections.context = options->context;
     if (gpu_mailbox_init(&loop->mailbox) && loop->requests.desk)
         loop->daemon = start_daemon(loop, options->connection_buffer_bytes);
     if (loop->daemon && gpu_thread_start(&loop->thread, options->name, run_loop, loop))
@@ -132,6 +147,7 @@ struct server_loop *server_loop_create(const struct server_loop_options *options
 
 void server_loop_stop(struct server_loop *loop, int64_t grace_ends_ns)
 {
+    loop->stopped_ns = clock_now_ns();
     atomic_store(&loop->grace_ends_ns, grace_ends_ns);
     gpu_mailbox_ring(&loop->mailbox);
 }

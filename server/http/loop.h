@@ -9,7 +9,7 @@
 struct server_loop;
 
 struct server_loop_options {
-    const struct server_context *context;
+    struct server_context *context;
     const char *name;
     size_t connection_buffer_bytes;
     int64_t spin_ns; /* how long to stay awake for a job that is on a device */

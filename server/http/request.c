@@ -1,10 +1,8 @@
-#include "server/http/request.h"
-
 #include <stdlib.h>
+#include <sys/socket.h>
 
-#include "api/exchange.h"
 #include "gpu/base/trace.h"
-#include "server/http/connections.h"
+#include "server/http/request_state.h"
 #include "server/http/response.h"
 #include "server/log.h"
 
@@ -14,87 +12,106 @@
 
 enum { GPU_JOB_SPIN_FACTOR = 30 }; /* in which a GPU moves some ten gigabytes */
 
-struct request {
-    struct api_exchange exchange;
-    struct server_requests *requests;
-    struct MHD_Connection *connection; /* NULL if it closed while the request was pending */
-    struct server_head head;
-    int64_t started_ns;
-    size_t received_bytes;
-    struct server_stream stream;
-    int64_t suspend_at_ns;
-    uint64_t trace_range;
-    bool is_receiving;
-    bool is_pending;
-    bool is_suspended;
-    bool has_unread_body;
-    bool is_abandoned;
-};
-
-static int socket_of(struct MHD_Connection *connection)
+static void destroy(struct server_request *request)
 {
-    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-}
-
-static void destroy(struct request *request)
-{
-    request->requests->open--;
     api_exchange_fini(&request->exchange);
     free(request);
 }
 
-static void wake(struct api_exchange *exchange)
+static void enter(struct server_request *request, enum server_phase phase)
 {
-    struct request *request = CONTAINER_OF(exchange, struct request, exchange);
-    bool was_suspended = request->is_suspended;
-    request->requests->pending -= request->is_pending;
-    request->is_pending = request->is_suspended = false;
-    if (!request->connection)
-        destroy(request);
-    else if (was_suspended)
-        MHD_resume_connection(request->connection);
+    if (request->phase == SERVER_RECEIVING)
+        gpu_trace_end(request->trace_range);
+    if (phase == SERVER_RECEIVING)
+        request->trace_range = gpu_trace_begin("receive");
+    request->phase = phase;
+    request->phase_began_ns = clock_now_ns();
 }
 
-static void suspend(struct request *request)
+static void suspend(struct server_request *request)
 {
     if (!request->is_suspended)
         MHD_suspend_connection(request->connection);
     request->is_suspended = true;
 }
 
+static void resume(struct server_request *request)
+{
+    if (request->is_suspended)
+        MHD_resume_connection(request->connection);
+    request->is_suspended = false;
+}
+
+static void hand_over(struct server_request *request)
+{
+    request->is_pending = true;
+    request->requests->pending++;
+    request->suspend_at_ns =
+        clock_now_ns() +
+        request->requests->spin_ns * (request->exchange.is_at_gpu_speed ? GPU_JOB_SPIN_FACTOR : 1);
+}
+
+static void wake(struct api_exchange *exchange)
+{
+    struct server_request *request = CONTAINER_OF(exchange, struct server_request, exchange);
+    request->requests->pending -= request->is_pending;
+    request->is_pending = false;
+    if (request->connection)
+        resume(request);
+    else
+        destroy(request);
+}
+
 /* libmicrohttpd calls the handler of an unanswered request again at every run. Suspending and
  * resuming cost four system calls, so a small job is waited out in that way instead. */
-static enum MHD_Result keep_waiting(struct request *request)
+static enum MHD_Result keep_waiting(struct server_request *request)
 {
     if (clock_now_ns() >= request->suspend_at_ns)
         suspend(request);
     return MHD_YES;
 }
 
-static void log_reply(const struct request *request)
+static void note_answer(const struct server_request *request, unsigned http_status,
+                        const struct api_problem *problem)
 {
-    const struct api_exchange *exchange = &request->exchange;
-    enum config_log_level level = exchange->reply.status == MHD_HTTP_INTERNAL_SERVER_ERROR
-                                      ? CONFIG_LOG_ERROR
-                                      : CONFIG_LOG_DEBUG;
+    if (problem->status == API_OUT_OF_MEMORY || problem->status == API_OUT_OF_VECTOR_MEMORY)
+        request->requests->context->lacked_memory_ns = clock_now_ns();
+    enum config_log_level level =
+        problem->status == API_CUDA_ERROR || problem->status == API_JOB_TIMEOUT ? CONFIG_LOG_ERROR
+                                                                                : CONFIG_LOG_DEBUG;
     if (server_log_wants(level))
-        server_log(level, "%.20s %.200s %u %.3f ms%s%s", exchange->request.method,
-                   exchange->request.path, exchange->reply.status,
-                   (double)(clock_now_ns() - request->started_ns) / 1e6,
-                   exchange->problem.status ? ": " : "", exchange->problem.detail);
+        server_log(level, "%.20s %.200s %u %.3f ms%s%s", request->exchange.request.method,
+                   request->exchange.request.path, http_status,
+                   (double)(clock_now_ns() - request->started_ns) / NS_PER_MS,
+                   problem->status ? ": " : "", problem->detail);
 }
 
-static void stop_receiving(struct request *request)
+/* For when libmicrohttpd can queue no reply: in mid-body, or while it is suspended. */
+static void write_last(struct server_request *request, const struct api_problem *problem)
 {
-    if (request->is_receiving)
-        gpu_trace_end(request->trace_range);
-    request->is_receiving = false;
+    api_exchange_count(&request->exchange, problem->status);
+    note_answer(request, api_status_http(problem->status), problem);
+    server_response_write_last(server_request_socket(request), problem,
+                               request->head.is_origin_allowed ? request->head.origin : NULL);
+}
+
+void server_request_abandon(struct server_request *request, const struct api_problem *problem)
+{
+    request->is_abandoned = true;
+    if (problem)
+        write_last(request, problem);
+    /* With both sides shut, more of a body would reset the connection, and lose the problem. */
+    request->has_unread_body = problem && request->phase == SERVER_RECEIVING;
+    shutdown(server_request_socket(request), request->has_unread_body ? SHUT_WR : SHUT_RDWR);
+    if (request->has_unread_body)
+        MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
+    resume(request);
 }
 
 static ssize_t read_stream(void *closure, uint64_t position, char *out, size_t capacity)
 {
     (void)position;
-    struct request *request = closure;
+    struct server_request *request = closure;
     if (request->is_abandoned)
         return MHD_CONTENT_READER_END_WITH_ERROR;
     const struct api_reply *reply = &request->exchange.reply;
@@ -104,49 +121,31 @@ static ssize_t read_stream(void *closure, uint64_t position, char *out, size_t c
     return bytes < 0 ? MHD_CONTENT_READER_END_OF_STREAM : bytes;
 }
 
-static void abandon(struct server_stream *stream)
+static enum MHD_Result answer(struct server_request *request)
 {
-    struct request *request = CONTAINER_OF(stream, struct request, stream);
-    request->is_abandoned = true;
-    wake(&request->exchange);
-}
-
-static struct MHD_Response *create_stream(struct request *request)
-{
-    request->stream.abandon = abandon;
-    server_connections_set_stream(request->connection, &request->stream);
-    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream,
-                                             request, NULL);
-}
-
-static void hand_over(struct request *request)
-{
-    request->is_pending = true;
-    request->requests->pending++;
-    request->suspend_at_ns =
-        clock_now_ns() +
-        request->requests->spin_ns * (request->exchange.is_at_gpu_speed ? GPU_JOB_SPIN_FACTOR : 1);
-}
-
-static enum MHD_Result answer(struct request *request)
-{
-    stop_receiving(request);
-    if (!api_exchange_answer(&request->exchange)) {
+    struct api_exchange *exchange = &request->exchange;
+    if (request->phase == SERVER_RECEIVING)
+        enter(request, SERVER_WORKING);
+    if (!api_exchange_answer(exchange)) {
         hand_over(request);
         return MHD_YES;
     }
-    log_reply(request);
-    if (request->exchange.is_at_gpu_speed)
+    enter(request, SERVER_REPLYING);
+    note_answer(request, exchange->reply.status, &exchange->problem);
+    if (exchange->is_at_gpu_speed)
         request->requests->awake_until_ns =
-            clock_now_ns() + request->requests->spin_ns * GPU_LARGE_SPIN_FACTOR;
-    const struct api_reply *reply = &request->exchange.reply;
+            request->phase_began_ns + request->requests->spin_ns * GPU_LARGE_SPIN_FACTOR;
+    request->tenant.is_stream = exchange->reply.read_stream != NULL;
     struct MHD_Response *response =
-        reply->read_stream ? create_stream(request) : server_response_create(reply);
-    return server_response_queue(request->connection, response, reply, &request->head,
-                                 atomic_load(&request->exchange.service->stopping));
+        request->tenant.is_stream
+            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream,
+                                                request, NULL)
+            : server_response_create(&exchange->reply);
+    return server_response_queue(request->connection, response, &exchange->reply, &request->head,
+                                 atomic_load(&exchange->service->stopping));
 }
 
-static bool must_refuse_at_once(const struct request *request)
+static bool must_refuse_at_once(const struct server_request *request)
 {
     const struct api_exchange *exchange = &request->exchange;
     return request->head.expects_continue || request->head.is_framing_unclear ||
@@ -154,39 +153,22 @@ static bool must_refuse_at_once(const struct request *request)
            exchange->problem.status == API_BODY_TOO_LARGE;
 }
 
-static enum MHD_Result begin(struct request *request, const char *version)
+static enum MHD_Result begin(struct server_request *request, const char *version)
 {
-    const struct server_context *context = request->requests->context;
     struct api_exchange *exchange = &request->exchange;
-    exchange->service = context->service;
-    exchange->desk = request->requests->desk;
-    exchange->mailbox = request->requests->mailbox;
-    exchange->wake = wake;
     request->requests->open++;
-    request->started_ns = clock_now_ns();
-    request->trace_range = gpu_trace_begin("receive");
-    request->is_receiving = true;
-
-    if (!server_head_read(request->connection, version, context->settings, &request->head,
-                          &exchange->request, &exchange->problem))
+    enter(request, SERVER_RECEIVING);
+    request->started_ns = request->phase_began_ns;
+    server_connections_set_tenant(request->connection, &request->tenant);
+    if (!server_head_read(request->connection, version, request->requests->context->settings,
+                          &request->head, &exchange->request, &exchange->problem))
         api_exchange_begin(exchange);
     /* libmicrohttpd closes a connection that is answered before its body. */
     request->has_unread_body = exchange->problem.status && must_refuse_at_once(request);
     return request->has_unread_body ? answer(request) : MHD_YES;
 }
 
-/* libmicrohttpd can queue no reply in mid-body, and the rest of it may take minutes. */
-static enum MHD_Result refuse_in_mid_body(struct request *request)
-{
-    stop_receiving(request);
-    request->has_unread_body = api_exchange_answer(&request->exchange);
-    log_reply(request);
-    server_response_write_last(socket_of(request->connection), &request->exchange.reply,
-                               request->head.is_origin_allowed ? request->head.origin : NULL);
-    return MHD_NO;
-}
-
-static enum MHD_Result receive(struct request *request, const char *upload, size_t *bytes)
+static enum MHD_Result receive(struct server_request *request, const char *upload, size_t *bytes)
 {
     struct api_exchange *exchange = &request->exchange;
     size_t offered_bytes = *bytes;
@@ -201,20 +183,40 @@ static enum MHD_Result receive(struct request *request, const char *upload, size
     bool is_nearly_read =
         !exchange->request.chunked &&
         exchange->request.content_length - request->received_bytes <= SKIPPED_BODY_BYTES;
-    return !exchange->problem.status || is_nearly_read ? MHD_YES : refuse_in_mid_body(request);
+    if (!exchange->problem.status || is_nearly_read)
+        return MHD_YES;
+    request->has_unread_body = true;
+    write_last(request, &exchange->problem);
+    return MHD_NO;
+}
+
+void *server_request_create(void *closure, const char *target, struct MHD_Connection *connection)
+{
+    struct server_requests *requests = closure;
+    struct server_request *request = calloc(1, sizeof *request);
+    if (!request)
+        return NULL;
+    request->exchange.service = requests->context->service;
+    request->exchange.desk = requests->desk;
+    request->exchange.mailbox = requests->mailbox;
+    request->exchange.wake = wake;
+    request->requests = requests;
+    request->connection = connection;
+    request->tenant.inspect = server_request_inspect;
+    request->head.has_nul = target && server_head_target_has_nul(target);
+    return request;
 }
 
 enum MHD_Result server_request_handle(void *closure, struct MHD_Connection *connection,
                                       const char *path, const char *method, const char *version,
                                       const char *upload, size_t *upload_bytes, void **slot)
 {
-    struct request *request = *slot;
-    if (!request) {
-        request = *slot = calloc(1, sizeof *request);
-        if (!request)
-            return MHD_NO;
-        request->requests = closure;
-        request->connection = connection;
+    (void)closure;
+    (void)connection;
+    struct server_request *request = *slot;
+    if (!request || request->is_abandoned)
+        return MHD_NO;
+    if (request->phase == SERVER_IN_HEAD) {
         request->exchange.request.method = method;
         request->exchange.request.path = server_head_path(path);
         return begin(request, version);
@@ -229,14 +231,20 @@ void server_request_complete(void *closure, struct MHD_Connection *connection, v
 {
     (void)code;
     struct server_requests *requests = closure;
-    struct request *request = *slot;
+    struct server_request *request = *slot;
     if (!request)
         return;
     if (request->has_unread_body)
-        server_linger_keep(requests->context->linger, socket_of(connection));
-    if (request->stream.abandon)
-        server_connections_set_stream(connection, NULL);
-    stop_receiving(request);
+        server_linger_keep(requests->context->linger, server_request_socket(request));
+    if (request->has_short_silence)
+        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                                  server_silence_seconds(requests->context));
+    if (request->phase == SERVER_RECEIVING)
+        gpu_trace_end(request->trace_range);
+    if (request->phase != SERVER_IN_HEAD) {
+        server_connections_set_tenant(connection, NULL);
+        requests->open--;
+    }
     *slot = NULL;
     request->connection = NULL;
     if (!request->is_pending)

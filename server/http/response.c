@@ -26,9 +26,7 @@ static ssize_t read_parts(void *closure, uint64_t position, char *out, size_t ca
 /* Not MHD_create_response_from_iovec, which aborts if the connection's buffer is nearly full. */
 struct MHD_Response *server_response_create(const struct api_reply *reply)
 {
-    size_t bytes = 0;
-    for (size_t index = 0; index < reply->part_count; index++)
-        bytes += reply->parts[index].iov_len;
+    size_t bytes = api_reply_bytes(reply);
     if (reply->part_count > 1)
         return MHD_create_response_from_callback(bytes, size_min(bytes, BLOCK_BYTES), read_parts,
                                                  (void *)reply, NULL);
@@ -76,16 +74,20 @@ enum MHD_Result server_response_queue(struct MHD_Connection *connection,
     return result;
 }
 
-void server_response_write_last(int fd, const struct api_reply *reply, const char *allowed_origin)
+void server_response_write_last(int fd, const struct api_problem *problem,
+                                const char *allowed_origin)
 {
+    struct api_reply reply = {0};
+    api_reply_set_problem(&reply, problem);
     char headers[1024] = "";
-    for (size_t index = 0; index < reply->header_count; index++)
-        TEXT_APPEND(headers, "%s: %s\r\n", reply->headers[index].name, reply->headers[index].value);
+    for (size_t index = 0; index < reply.header_count; index++)
+        TEXT_APPEND(headers, "%s: %s\r\n", reply.headers[index].name, reply.headers[index].value);
     if (allowed_origin)
         TEXT_APPEND(headers, "Access-Control-Allow-Origin: %.512s\r\nVary: Origin\r\n",
                     allowed_origin);
-    const char *text = reply->own_text ? reply->own_text : "";
+    const char *text = reply.own_text ? reply.own_text : "";
     dprintf(fd, "HTTP/1.1 %u %s\r\nConnection: close\r\n%sContent-Length: %zu\r\n\r\n%s",
-            reply->status, MHD_get_reason_phrase_for(reply->status), headers, strlen(text), text);
+            reply.status, MHD_get_reason_phrase_for(reply.status), headers, strlen(text), text);
     shutdown(fd, SHUT_WR);
+    api_reply_fini(&reply);
 }

@@ -14,4 +14,5 @@ enum MHD_Result server_response_queue(struct MHD_Connection *connection,
 
 /* Writes a problem's reply straight to the socket, where libmicrohttpd cannot. `allowed_origin` may
  * be NULL. */
-void server_response_write_last(int fd, const struct api_reply *reply, const char *allowed_origin);
+void server_response_write_last(int fd, const struct api_problem *problem,
+                                const char *allowed_origin);

@@ -12,7 +12,9 @@
 
 #include "gpu/base/thread.h"
 
-enum { MAX_SOCKETS = 256, POLL_MS = 100 };
+#define LINGER_NS (30 * NS_PER_SECOND)
+
+enum { POLL_MS = 100 };
 
 struct server_linger {
     struct gpu_thread thread;
@@ -20,8 +22,8 @@ struct server_linger {
     _Atomic int64_t stop_deadline_ns;
 
     /* The thread's alone. The first entry is the pipe. */
-    struct pollfd watched[1 + MAX_SOCKETS];
-    int64_t deadlines_ns[1 + MAX_SOCKETS];
+    struct pollfd watched[1 + SERVER_MAX_LINGERING];
+    int64_t deadlines_ns[1 + SERVER_MAX_LINGERING];
     size_t count;
     char discarded[256 * KIB];
 };
@@ -51,7 +53,7 @@ static bool take_socket(struct server_linger *linger)
         close(fd);
     } else if (bytes > 0) {
         linger->watched[linger->count] = (struct pollfd){fd, POLLIN, 0};
-        linger->deadlines_ns[linger->count++] = clock_now_ns() + SERVER_LINGER_NS;
+        linger->deadlines_ns[linger->count++] = clock_now_ns() + LINGER_NS;
     }
     return bytes != 0;
 }

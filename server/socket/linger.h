@@ -6,7 +6,7 @@
 
 #include "gpu/base/common.h"
 
-#define SERVER_LINGER_NS (30 * NS_PER_SECOND)
+enum { SERVER_MAX_LINGERING = 256 };
 
 struct server_linger;
 

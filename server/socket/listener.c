@@ -5,8 +5,11 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
+#include "gpu/base/text.h"
 #include "server/log.h"
 
 static bool is_loopback(const struct sockaddr *address)
@@ -43,11 +46,11 @@ static bool write_url(struct server_listener *listener)
 
 /* Returns NULL, or why not. */
 static const char *listen_on(struct server_listener *listener, const struct addrinfo *address,
-                             bool no_auth)
+                             bool may_be_public)
 {
-    if (!no_auth && !is_loopback(address->ai_addr))
-        return "anyone who can reach that address could run jobs. Add --no-auth to allow it, or "
-               "listen on 127.0.0.1";
+    if (!may_be_public && !is_loopback(address->ai_addr))
+        return "anyone who can reach that address could run jobs. Set a token with --token-file or "
+               "GPUSERVE_TOKEN, add --no-auth to allow it, or listen on 127.0.0.1";
     /* Deferring lets the acceptor see a connection's first request, and so choose its loop. */
     const int on = 1;
     int fd = listener->fd =
@@ -62,30 +65,84 @@ static const char *listen_on(struct server_listener *listener, const struct addr
                : strerror(errno);
 }
 
-bool server_listener_init(struct server_listener *listener, const struct config_settings *settings)
+/* A socket file that nobody listens on is what a daemon leaves when it is killed. */
+static const char *clear_path(const struct sockaddr_un *address)
+{
+    struct stat file;
+    if (lstat(address->sun_path, &file) != 0)
+        return NULL;
+    if (!S_ISSOCK(file.st_mode))
+        return "a file that is no socket is there. Remove it, or choose another path";
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int cause =
+        connect(probe, (const struct sockaddr *)address, sizeof *address) == 0 ? EAGAIN : errno;
+    close(probe);
+    if (cause == EAGAIN)
+        return "another program listens there. Stop it, or choose another path";
+    if (cause != ECONNREFUSED)
+        return strerror(cause);
+    return unlink(address->sun_path) == 0 ? NULL : strerror(errno);
+}
+
+/* Nobody can connect before listen, by when only the owner and the group may. */
+static const char *listen_on_path(struct server_listener *listener, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    TEXT_SET(address.sun_path, "%s", path);
+    const char *failure = clear_path(&address);
+    if (failure)
+        return failure;
+    listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (listener->fd < 0 || bind(listener->fd, (struct sockaddr *)&address, sizeof address) != 0)
+        return strerror(errno);
+    TEXT_SET(listener->unix_path, "%s", path);
+    TEXT_SET(listener->url, "unix:%s", path);
+    return chmod(path, S_IRUSR | S_IWUSR | S_IRGRP | S_IWGRP) == 0 &&
+                   listen(listener->fd, SOMAXCONN) == 0
+               ? NULL
+               : strerror(errno);
+}
+
+static const char *listen_on_port(struct server_listener *listener,
+                                  const struct config_settings *settings)
 {
     const struct config_address *wanted = &settings->listen;
     struct addrinfo *addresses = NULL;
-    listener->fd = -1;
     int result = getaddrinfo(wanted->host, wanted->port,
                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
-    const char *failure = result ? gai_strerror(result)
-                                 : listen_on(listener, preferred(addresses), settings->no_auth);
+    const char *failure =
+        result ? gai_strerror(result)
+               : listen_on(listener, preferred(addresses), settings->no_auth || settings->token[0]);
     if (!result)
         freeaddrinfo(addresses);
-    if (failure) {
+    return failure;
+}
+
+bool server_listener_init(struct server_listener *listener, const struct config_settings *settings)
+{
+    const struct config_address *wanted = &settings->listen;
+    *listener = (struct server_listener){.fd = -1};
+    const char *failure = wanted->unix_path[0] ? listen_on_path(listener, wanted->unix_path)
+                                               : listen_on_port(listener, settings);
+    if (!failure)
+        return true;
+    if (wanted->unix_path[0])
+        server_log(CONFIG_LOG_ERROR, "Cannot listen on unix:%s: %s.", wanted->unix_path, failure);
+    else
         server_log(CONFIG_LOG_ERROR,
                    strchr(wanted->host, ':') ? "Cannot listen on [%s]:%s: %s."
                                              : "Cannot listen on %s:%s: %s.",
                    wanted->host, wanted->port, failure);
-        server_listener_fini(listener);
-    }
-    return !failure;
+    server_listener_fini(listener);
+    return false;
 }
 
 void server_listener_fini(struct server_listener *listener)
 {
+    if (listener->unix_path[0])
+        unlink(listener->unix_path);
     if (listener->fd >= 0)
         close(listener->fd);
     listener->fd = -1;
+    listener->unix_path[0] = '\0';
 }

@@ -7,6 +7,7 @@
 struct server_listener {
     int fd; /* non-blocking */
     char url[128];
+    char unix_path[108]; /* of a socket file that it made, or "" */
 };
 
 /* Logs why, if it fails. */

@@ -76,3 +76,11 @@ def machine(make_machine):
 def _real_gpu(binary, backend):
     if backend != "cuda" or "fake" in binary or not shutil.which("nvidia-smi"):
         pytest.skip("needs a GPU, and --backend cuda")
+
+
+@pytest.fixture
+def gate(tmp_path):
+    """For FAKE_CUDA_GATE: it is shut until the test unlinks it."""
+    path = tmp_path / "gate"
+    path.touch()
+    return path

@@ -85,7 +85,7 @@ def read_events(response):
 
 
 class Daemon:
-    """Leaving the `with` block stops it, and fails the test unless it exits 0."""
+    """Leaving the `with` block stops it, and fails the test unless it exits as expected."""
 
     def __init__(self, command, variables=None):
         self.output = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115
@@ -96,9 +96,10 @@ class Daemon:
             stderr=self.output,
         )
         wait_until(lambda: "Listening on" in self.log or self.process.poll() is not None)
-        found = re.search(r"Listening on (http://\[?(\S+?)\]?:(\d+)) ", self.log)
+        found = re.search(r"Listening on (http://\[?(\S+?)\]?:(\d+)|unix:\S+) ", self.log)
         assert found, self.log
-        self.url, self.address = found[1], (found[2], int(found[3]))
+        self.url, self.address = found[1], (found[2], int(found[3] or 0))
+        self.expected_status = 0
         launched = psutil.Process(self.process.pid)
         family = [launched, *launched.children(recursive=True)]
         self.own_process = next(each for each in family if each.name().startswith("gpuserve"))
@@ -110,7 +111,7 @@ class Daemon:
         if self.process.poll() is None:
             self.own_process.terminate()
         try:
-            assert self.process.wait(PATIENCE_SECONDS) == 0, self.log[-5000:]
+            assert self.process.wait(PATIENCE_SECONDS) == self.expected_status, self.log[-5000:]
         finally:
             self.process.kill()
             self.output.close()

@@ -214,6 +214,7 @@ def test_empty_vectors(daemon):
 
 
 @pytest.mark.parametrize("length", [333, 200_000, 400_000])
+@pytest.mark.concurrent
 def test_a_job_gives_the_same_bits_in_any_company(daemon, length):
     """Inputs land in other buffers each time, and share launches with other jobs."""
     x = np.random.default_rng(0).normal(size=length).round(3).tolist()

@@ -207,9 +207,8 @@ def test_a_reply_too_large_points_to_store_and_slices(start):
         assert download(daemon, "x", "?start=-2").tolist() == [999_998, 999_999]
 
 
-def test_small_jobs_of_all_kinds_share_launches(start_fake, tmp_path):
-    gate = tmp_path / "gate"
-    gate.touch()
+@pytest.mark.concurrent
+def test_small_jobs_of_all_kinds_share_launches(start_fake, gate):
     dtypes = ["float32", "int64", "float64"]
     with start_fake(FAKE_CUDA_GATE=gate) as daemon, ThreadPoolExecutor(101) as pool:
         try:

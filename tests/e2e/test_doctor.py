@@ -140,14 +140,15 @@ def test_an_unknown_error_at_start(machine):
     )
 
 
-def test_a_daemon_that_has_lost_its_context(machine):
-    with machine.start(FAKE_CUDA_FAULT="cudaStreamSynchronize:700:1") as daemon:
-        assert daemon.compute("arange(3)").status == 500
+def test_a_daemon_whose_device_is_stuck(machine, gate):
+    with machine.start("--timeout", "200ms", FAKE_CUDA_GATE=gate) as daemon:
+        assert daemon.compute("sum(arange(3))").status == 504
         Findings(daemon.get("/doctor").json()).assert_only(
-            "fail", "kernel_run", "IllegalAddress", fix="Restart"
+            "fail", "kernel_run", "stuck", fix="restart"
         )
         assert daemon.metrics()[f'gpuserve_gpu_up{{device="0",uuid="{uuid_of(0)}"}}'] == 0
-        assert "Restart" in daemon.get("/devices/0").json()["error"]
+        assert "stuck" in daemon.get("/devices/0").json()["error"]
+        gate.unlink()
 
 
 def test_docker_on_wsl2_is_not_blamed_for_another_fault(machine):

@@ -5,9 +5,12 @@ import socket
 from contextlib import ExitStack
 from itertools import takewhile
 
+import pytest
 from harness import SMALL_JOB, wait_until
 
-GRACE_SECONDS = 30  # that a stop gives to other clients
+pytestmark = pytest.mark.concurrent
+
+GRACE_SECONDS = 25  # that a stop gives to other clients
 FAST = ["--sample-interval", "100ms"]
 
 

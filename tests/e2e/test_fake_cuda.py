@@ -201,7 +201,7 @@ def test_a_cuda_failure_fails_one_job(start_fake, fault, length):
     with start_fake(FAKE_CUDA_FAULT=fault) as daemon:
         daemon.add(npy(*pair)).assert_problem(500, "cuda_error", says=name)
         assert re.search(f"error .*{name}", daemon.log)
-        assert daemon.get("/readyz").status == 200
+        wait_until(lambda: daemon.get("/readyz").status == 200)
         assert_is_sum(decode(daemon.add(npy(*pair))), *pair)
 
 
@@ -209,16 +209,6 @@ def test_a_card_too_full_for_a_context(start_fake):
     with start_fake(FAKE_CUDA_FAULT="cudaSetDevice:2:1") as daemon:
         daemon.put("x", "[1]").assert_problem(507, "out_of_vector_memory", says="too full")
         daemon.assert_still_adds()
-
-
-def test_a_lost_context_shows_in_both_health_checks(start_fake):
-    with start_fake(FAKE_CUDA_FAULT="cudaStreamSynchronize:700:1") as daemon:
-        daemon.add(SMALL_JOB).assert_problem(500, "cuda_error", says="Restart")
-        daemon.add(SMALL_JOB).assert_problem(503, "device_unavailable", says="Restart")
-        for path in ["/healthz", "/readyz"]:
-            daemon.get(path).assert_problem(
-                503, "device_unavailable", says="cudaErrorIllegalAddress"
-            )
 
 
 def test_a_stop_does_not_cut_off_a_reply_with_a_request_behind_it(start_fake):

@@ -34,9 +34,7 @@ def test_head_and_a_trailing_slash(daemon, path):
     assert body.startswith(b'{\n  "')
 
 
-@pytest.mark.parametrize(
-    "path", ["/nope", "/devicesx", "/devices/0/x", "/healthz%00x", "/%ff%22%0a"]
-)
+@pytest.mark.parametrize("path", ["/nope", "/devicesx", "/devices/0/x", "/%ff%22%0a"])
 def test_an_unknown_path(daemon, path):
     daemon.get(path).assert_problem(404, "not_found", says="GET /")
 
@@ -47,6 +45,9 @@ def test_an_unknown_path(daemon, path):
         (post_head(2, extra="Content-Length: 3\r\n") + b"{} ", "Content-Length"),
         (post_head(2, extra="Transfer-Encoding: chunked\r\n") + b"0\r\n\r\n", "either"),
         (b"GET /healthz HTTP/1.1\r\n\r\n", "Host"),
+        (b"GET /healthz%00x HTTP/1.0\r\n\r\n", "NUL"),
+        (b"GET /devices?format=text%00x HTTP/1.0\r\n\r\n", "NUL"),
+        (b"GET /healthz\0x HTTP/1.0\r\n\r\n", "NUL"),
         (b"POST /vecadd HTTP/1.0\r\nContent-Length : 2\r\n\r\n{}", "white space"),
         (b"GET /?" + b"x=1&" * 17 + b" HTTP/1.0\r\n\r\n", "at most 16"),
     ],
@@ -121,3 +122,8 @@ def test_configured_origins_and_hosts(start):
         assert daemon.add(SMALL_JOB, Origin="https://other.test").status == 403
     with start("--cors-origin", "*") as daemon:
         assert daemon.add(SMALL_JOB, Origin="https://other.test").status == 200
+
+
+def test_hostile_bytes_in_a_key_give_valid_json(daemon):
+    daemon.get("/vectors/x?%ff%22%0a=1").assert_problem(422, "unknown_field", '?"\n')
+    daemon.add(b'{"\\u001b\\"": 1}').assert_problem(422, "unknown_field", '\x1b"')

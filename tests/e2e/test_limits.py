@@ -8,6 +8,8 @@ import pytest
 from harness import SMALL_JOB, Reply, post_head, run, wait_until
 from vectors import JSON, RAW
 
+pytestmark = pytest.mark.concurrent
+
 MIB = 2**20
 SILENCE_SECONDS = 60  # after which the daemon closes any connection
 
@@ -67,9 +69,8 @@ def test_a_job_that_could_never_fit(start):
 def test_memory_held_by_an_upload_comes_back_when_the_client_leaves(start):
     with start("--max-memory", "4MiB") as daemon:
         with daemon.open_socket() as sock:
-            sock.sendall(post_head(3 * MIB, extra="Expect: 100-continue\r\n"))
-            assert b" 100 " in sock.recv(100)
-            sock.sendall(bytes(MIB))
+            sock.sendall(post_head(3 * MIB) + bytes(3 * MIB - 1))
+            wait_until(lambda: daemon.metrics()["gpuserve_job_memory_used_bytes"] == 3 * MIB)
             reply = daemon.add(SMALL_JOB.ljust(2 * MIB))
             reply.assert_problem(503, "out_of_memory", says="max-memory")
             assert reply.headers["Retry-After"] == "1"
@@ -93,7 +94,8 @@ def test_a_connection_over_the_limit_is_told_so(start):
             sock.sendall(post_head(len(SMALL_JOB)) + SMALL_JOB)
             assert Reply.read(sock).status == 200
             daemon.add(SMALL_JOB).assert_problem(503, "too_many_connections")
-        wait_until(lambda: daemon.get("/healthz").status == 200)
+            assert daemon.get("/healthz").status == daemon.get("/readyz").status == 200
+        wait_until(lambda: daemon.add(SMALL_JOB).status == 200)
 
 
 @pytest.mark.parametrize("sent", [b"GET /heal", post_head(100) + b'{"a"', post_head(2) + b"{}"])

@@ -23,6 +23,7 @@ def with_labels(metrics, prefix, labels):
     }
 
 
+@pytest.mark.concurrent
 def test_requests_and_jobs_are_counted_over_all_threads(start, backend):
     with start("--threads", "3") as daemon:
         connections = [daemon.connect() for _ in range(6)]

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import wait_until
 
+pytestmark = pytest.mark.concurrent
+
 
 def selftest(daemon, device=0):
     return daemon.request("POST", f"/devices/{device}/selftest")
@@ -20,9 +22,7 @@ def test_one_wrong_bit_fails_it(start_fake, damage, wrong):
     assert report["peak_memory_bandwidth_bytes_per_second"] == peak
 
 
-def test_one_at_a_time_while_jobs_go_on(start_fake, tmp_path):
-    gate = tmp_path / "gate"
-    gate.touch()
+def test_one_at_a_time_while_jobs_go_on(start_fake, gate):
     with (
         start_fake(FAKE_CUDA_DEVICES=2, FAKE_CUDA_GATE=gate) as daemon,
         ThreadPoolExecutor() as pool,
@@ -45,10 +45,10 @@ def test_a_cuda_failure_fails_that_test_alone(start_fake, function):
         assert selftest(daemon).json()["passed"]
 
 
-def test_a_context_that_it_loses_shows_in_the_health_check(start_fake):
+def test_a_context_that_it_loses_restarts_the_daemon(start_fake):
     with start_fake(FAKE_CUDA_FAULT="cudaStreamSynchronize:700:1") as daemon:
-        selftest(daemon).assert_problem(500, "cuda_error", says="Restart")
-        daemon.get("/healthz").assert_problem(503, "device_unavailable", says="IllegalAddress")
+        selftest(daemon).assert_problem(503, "restarting", says="IllegalAddress")
+        wait_until(lambda: daemon.log.count("Listening on") == 2)
 
 
 def test_an_unusable_device_is_not_tried(start_fake):

@@ -6,6 +6,8 @@ import pytest
 from harness import SMALL_JOB, wait_until
 from machine import GPU_IS_LOST, MIB, NO_PERMISSION, NOT_SUPPORTED, uuid_of
 
+pytestmark = pytest.mark.concurrent
+
 UNSUPPORTED = "not supported by this GPU"
 MEMORY = [f"memory_{kind}_bytes" for kind in ["total", "used", "free", "reserved"]]
 READINGS = {

@@ -70,6 +70,7 @@ def check_random_job(daemon, seed):
     check(daemon, a, b, request_type, reply_type, in_chunks if seed % 3 == 0 else bytes)
 
 
+@pytest.mark.concurrent
 def test_random_jobs_at_once(daemon):
     with ThreadPoolExecutor(32) as pool:
         list(pool.map(lambda seed: check_random_job(daemon, seed), range(400)))

@@ -23,6 +23,8 @@ from vectors import (
     upload,
 )
 
+pytestmark = pytest.mark.concurrent
+
 MIB = 2**20
 BUFFER_BYTES = 4 * MIB - 4096  # that an upload passes through
 
@@ -258,9 +260,7 @@ def test_memory_goes_back_to_the_system(start_fake):
         wait_until(lambda: "the pool holds 0 bytes" in daemon.log)
 
 
-def test_a_running_job_keeps_what_it_began_with(start_fake, tmp_path):
-    gate = tmp_path / "gate"
-    gate.touch()
+def test_a_running_job_keeps_what_it_began_with(start_fake, gate):
     with start_fake(FAKE_CUDA_GATE=gate) as daemon, ThreadPoolExecutor() as pool:
         try:
             upload(daemon, x=np.ones(MIB), y=np.ones(MIB))

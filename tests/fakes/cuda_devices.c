@@ -1,6 +1,7 @@
 /* Devices with an H200's main figures. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "gpu/cuda/kernels.h"
 #include "gpu/system.h"
@@ -17,7 +18,8 @@ cudaError_t cudaGetDeviceCount(int *count)
 {
     if (fake_setting("FAKE_CUDA_DRIVER", CUDART_VERSION) / 1000 < CUDART_VERSION / 1000)
         return cudaErrorInsufficientDriver;
-    *count = fake_setting("FAKE_CUDA_DEVICES", 1);
+    const char *unplugged = getenv("FAKE_CUDA_UNPLUGGED");
+    *count = unplugged && access(unplugged, F_OK) == 0 ? 0 : fake_setting("FAKE_CUDA_DEVICES", 1);
     return *count ? fake_fault("cudaGetDeviceCount") : cudaErrorNoDevice;
 }
 

@@ -20,7 +20,10 @@ cudaError_t fake_fault(const char *function)
     if (!plan || strncmp(plan, function, length) != 0 || plan[length] != ':')
         return cudaSuccess;
     cudaError_t code = (cudaError_t)strtol(plan + length + 1, &plan, 10);
-    return ++calls == strtol(plan + 1, NULL, 10) ? code : cudaSuccess;
+    long first = strtol(plan + 1, &plan, 10);
+    long last = *plan == '-' ? strtol(plan + 1, NULL, 10) : first;
+    long call = ++calls;
+    return call >= first && call <= last ? code : cudaSuccess;
 }
 
 const char *cudaGetErrorName(cudaError_t error)

@@ -4,7 +4,8 @@
  *   FAKE_CUDA_LAGGING  1 for a driver that is older than the runtime, and yet starts
  *   FAKE_CUDA_NAME     their name
  *   FAKE_CUDA_MAJOR    device 0's major compute capability (default 9)
- *   FAKE_CUDA_FAULT    FUNCTION:CODE:N makes the Nth call of that function fail
+ *   FAKE_CUDA_FAULT    FUNCTION:CODE:N makes the Nth call of that function fail; N may be 1-3
+ *   FAKE_CUDA_UNPLUGGED a file: there are no devices if it exists at start-up
  *   FAKE_CUDA_SLOW_MS  how long each launch takes
  *   FAKE_CUDA_ROOM_MIB the device memory that other processes have left (default: plenty)
  *   FAKE_CUDA_GATE     a file, which holds up every launch of a sum or a self-test for as long as

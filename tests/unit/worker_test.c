@@ -40,7 +40,8 @@ static void set_up(void)
         sem_init(semaphores[index], 0, 0);
     ck_assert(gpu_mailbox_init(&finished));
     pool = gpu_pool_create(&GATED, 256 * MIB);
-    worker = gpu_worker_create(&(struct gpu_worker_options){&GATED, 0, QUEUE_LIMIT, 100000, 0});
+    worker = gpu_worker_create(
+        &(struct gpu_worker_options){&GATED, 0, QUEUE_LIMIT, 100000, 0, INT64_MAX});
 }
 
 static void tear_down(void)

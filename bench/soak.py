@@ -1,0 +1,90 @@
+"""Runs mixed jobs, bad input and disconnects for a long time, and checks every reply."""
+
+import argparse
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from load import Wrk
+from probes import MIB, SETTLE_SECONDS, memory_bytes
+from servers import Server, start_gpuserve
+from soak_clients import Client, require
+from workloads import RAW, make_job
+
+ROUNDS = 6
+SMALL_JOB_CLIENTS = 64
+LONGEST = 2**20  # so that a pair of float64 is 16 MiB
+OVERLOAD_MEMORY_MIB = 64
+ALLOWED_GROWTH_MIB = 16
+
+
+def run_round(
+    wrk: Wrk, server: Server, clients: list[Client], seconds: int, is_overload: bool
+) -> int:
+    """Returns the number of small jobs. An overload has none, since wrk takes a 503 as wrong."""
+
+    def keep_acting(client: Client) -> None:
+        while time.monotonic() < deadline:
+            client.act(is_overload)
+
+    jobs = [make_job(RAW, 333, seed) for seed in range(SMALL_JOB_CLIENTS * 16)]
+    deadline = time.monotonic() + seconds
+    with ThreadPoolExecutor(len(clients)) as pool:
+        mixed = pool.map(keep_acting, clients)
+        small = (
+            0
+            if is_overload
+            else wrk.check_each_reply(server, jobs, SMALL_JOB_CLIENTS, seconds)["requests"]
+        )
+        list(mixed)
+    return small
+
+
+def measure_at_rest(server: Server, client: Client) -> tuple[float, int]:
+    time.sleep(SETTLE_SECONDS)
+    descriptors = server.process.num_fds()
+    for line in client.ask("GET", "/metrics").decode().splitlines():
+        if line.startswith(
+            ("gpuserve_queue_depth", "gpuserve_job_memory_used", "gpuserve_vector_memory_used")
+        ):
+            require(line.endswith(" 0"), f"something is left: {line}")
+    return memory_bytes(server, "VmRSS") / MIB, descriptors
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gpuserve", default="build/gpuserve")
+    parser.add_argument("--wrk", default="wrk")
+    parser.add_argument("--seconds", type=int, default=180, help="under load")
+    parser.add_argument("--overload", action="store_true", help="offer ten times max-memory")
+    options = parser.parse_args()
+
+    flags = ["--max-memory", f"{OVERLOAD_MEMORY_MIB}MiB"] if options.overload else []
+    client_count = 10 * OVERLOAD_MEMORY_MIB * MIB // (16 * LONGEST) if options.overload else 4
+    with (
+        start_gpuserve(options.gpuserve, *flags) as server,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        clients = [Client(server.port, number, LONGEST) for number in range(client_count)]
+        wrk, small_jobs, rests = Wrk(options.wrk, Path(folder)), 0, []
+        for _ in range(ROUNDS):
+            small_jobs += run_round(
+                wrk, server, clients, max(1, options.seconds // ROUNDS), options.overload
+            )
+            rests.append(measure_at_rest(server, clients[0]))
+            mib, descriptors = rests[-1]
+            print(
+                f"{small_jobs:,} small jobs; at rest {mib:.0f} MiB, {descriptors} descriptors",
+                flush=True,
+            )
+        print(f"Peak memory: {memory_bytes(server, 'VmHWM') / MIB:.0f} MiB")
+    print(dict(sum((client.counts for client in clients), Counter[str]())))
+    require(rests[-1][0] - rests[0][0] < ALLOWED_GROWTH_MIB, "memory grew")
+    require(rests[-1][1] == rests[0][1], "descriptors grew")
+    print("No reply was wrong or missing.")
+
+
+if __name__ == "__main__":
+    main()

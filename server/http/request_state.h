@@ -1,0 +1,44 @@
+/* One request, for the two files that drive it: request.c as it goes, and deadlines.c when it does
+ * not. Its loop's thread alone. */
+#pragma once
+
+#include "api/exchange.h"
+#include "server/http/connections.h"
+#include "server/http/head.h"
+#include "server/http/request.h"
+
+enum server_phase { SERVER_IN_HEAD, SERVER_RECEIVING, SERVER_WORKING, SERVER_REPLYING };
+
+struct server_request {
+    struct api_exchange exchange;
+    struct server_requests *requests;
+    struct MHD_Connection *connection; /* NULL if it closed while the request was pending */
+    struct server_tenant tenant;
+    struct server_head head;
+    enum server_phase phase;
+    int64_t started_ns;
+    int64_t phase_began_ns;
+    size_t received_bytes;
+    size_t inspected_bytes; /* as many as a sweep last saw, and when they last grew */
+    int64_t progressed_ns;
+    int64_t suspend_at_ns;
+    uint64_t trace_range;
+    bool is_pending;
+    bool is_suspended;
+    bool has_unread_body;
+    bool has_short_silence;
+    bool is_abandoned; /* its connection is to close, with nothing more sent */
+};
+
+static inline int server_request_socket(const struct server_request *request)
+{
+    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
+/* Has libmicrohttpd close the connection, after `problem` if that is not NULL. */
+void server_request_abandon(struct server_request *request, const struct api_problem *problem);
+
+/* Its tenant's `inspect`. */
+void server_request_inspect(struct server_tenant *tenant,
+                            const struct server_inspection *inspection);

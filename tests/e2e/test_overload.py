@@ -1,0 +1,212 @@
+"""Slow clients, crowds and shortages."""
+
+import re
+import resource
+import select
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import SMALL_JOB, Daemon, Reply, post_head, wait_until
+from vectors import RAW, assert_is_sum, decode, random_pair
+
+pytestmark = pytest.mark.concurrent
+
+MIB = 2**20
+PATIENT = ["--timeout", "1h"]  # so that only a shortage can end a slow client
+
+
+def raw_head(length):
+    return post_head(length, "/vecadd?dtype=int32", f"Content-Type: {RAW}\r\n")
+
+
+def add_raw(daemon, size):
+    return daemon.add(bytes(size), "?dtype=int32", Content_Type=RAW)
+
+
+def memory_in_use(daemon):
+    return daemon.metrics()["gpuserve_job_memory_used_bytes"]
+
+
+def trickle(sock):
+    """A byte at a time, until the daemon speaks or closes."""
+    with suppress(ConnectionError):
+        wait_until(lambda: select.select([sock], [], [], 0.05)[0] or not sock.send(b" "))
+
+
+@pytest.mark.parametrize("trickles", [False, True])
+def test_a_slow_body_gets_408(start, trickles):
+    with start("--timeout", "300ms") as daemon, daemon.open_socket() as sock:
+        sock.sendall(post_head(100_000) + b"{")
+        if trickles:
+            trickle(sock)
+        Reply.read(sock).assert_problem(408, "request_timeout", says="0.3 s")
+        wait_until(lambda: memory_in_use(daemon) == 0)
+
+
+def test_a_slow_head_is_cut_off(start):
+    with start("--timeout", "300ms") as daemon, daemon.open_socket() as sock:
+        sock.sendall(b"GET /healthz HTTP/1.1\r\nX-Slow: a")
+        trickle(sock)
+        with suppress(ConnectionResetError):
+            assert sock.recv(100) == b""
+
+
+def test_each_mib_earns_a_second_and_events_have_no_deadline(start):
+    with (
+        start("--timeout", "2s", "--sample-interval", "100ms") as daemon,
+        daemon.open_socket() as sock,
+        daemon.events() as events,
+    ):
+        sock.sendall(raw_head(32 * MIB + 32) + bytes(32 * MIB))
+        for _ in range(32):
+            next(events)
+            sock.sendall(b"\0")
+        assert Reply.read(sock).status == 200
+
+
+def test_a_reply_that_is_never_read_is_dropped(start):
+    with start("--timeout", "300ms") as daemon, daemon.open_socket() as sock:
+        sock.sendall(raw_head(64 * MIB) + bytes(64 * MIB))
+        assert sock.recv(12) == b"HTTP/1.1 200"
+        wait_until(lambda: memory_in_use(daemon) == 0)
+
+
+def test_announcing_a_body_holds_no_memory(start):
+    with start("--max-memory", "8MiB", *PATIENT) as daemon, ExitStack() as stack:
+        for _ in range(20):
+            sock = stack.enter_context(daemon.open_socket())
+            sock.sendall(post_head(8 * MIB, extra="Expect: 100-continue\r\n"))
+            assert b" 100 " in sock.recv(100)
+        assert add_raw(daemon, 8 * MIB).status == 200
+
+
+@pytest.mark.parametrize("withheld", [8, 0], ids=["stops sending", "never reads"])
+def test_a_client_that_holds_all_memory_gives_way(start, withheld):
+    with start("--max-memory", "64MiB", *PATIENT) as daemon, daemon.open_socket() as hog:
+        hog.sendall(raw_head(64 * MIB) + bytes(64 * MIB - withheld))
+        wait_until(lambda: memory_in_use(daemon) == 64 * MIB)
+        daemon.add(SMALL_JOB).assert_problem(503, "out_of_memory")
+        assert daemon.get("/healthz").status == 200
+        wait_until(lambda: daemon.add(SMALL_JOB).status == 200)
+
+
+@pytest.mark.parametrize("sent", [b"GET /", post_head(10), b"GET / HTTP/1.1\r\nHost: x\r\n\r\n"])
+def test_clients_that_hold_all_connections_give_way(start, sent):
+    with start("--max-connections", "10", *PATIENT) as daemon, ExitStack() as stack:
+        for _ in range(10):
+            stack.enter_context(daemon.open_socket()).sendall(sent)
+        daemon.add(SMALL_JOB).assert_problem(503, "too_many_connections")
+        assert daemon.get("/healthz").status == 200
+        wait_until(lambda: daemon.add(SMALL_JOB).status == 200)
+
+
+@pytest.mark.parametrize("count", [128, 256])
+def test_a_burst_that_is_ready_all_at_once(start, count):
+    with start("--threads", "1", *PATIENT) as daemon, ExitStack() as stack:
+        sockets = [stack.enter_context(daemon.open_socket()) for _ in range(count)]
+        for is_paused in [False, True]:
+            if is_paused:
+                daemon.own_process.send_signal(signal.SIGSTOP)
+                wait_until(lambda: daemon.own_process.status() == "stopped")
+            for number, sock in enumerate(sockets):
+                sock.sendall(raw_head(8) + np.array([number, 1], "int32").tobytes())
+            daemon.own_process.send_signal(signal.SIGCONT)
+            assert [decode(Reply.read(sock))[0] for sock in sockets] == list(range(1, count + 1))
+
+
+def test_ten_times_max_memory_on_offer(start):
+    def offer(seed):
+        pair = random_pair("float32", 2 * MIB, seed % 2)
+        body = b"".join(each.tobytes() for each in pair)
+        reply = daemon.add(body, "?dtype=float32", Content_Type=RAW)
+        assert daemon.get("/healthz").status == 200
+        if reply.status == 200:
+            assert_is_sum(decode(reply), *pair)
+        else:
+            reply.assert_problem(503, "out_of_memory")
+        return reply.status
+
+    with start("--max-memory", "32MiB") as daemon, ThreadPoolExecutor(20) as pool:
+        assert 200 in set(pool.map(offer, range(40)))
+        wait_until(lambda: memory_in_use(daemon) == 0)
+
+
+def test_a_client_that_leaves_in_the_queue_frees_everything(start_fake, gate):
+    with start_fake(FAKE_CUDA_GATE=gate) as daemon:
+        daemon.assert_still_adds()
+        idle = daemon.own_process.num_fds()
+        body = b'{"expr": "v + sum(v)", "inputs": {"v": [1, 2]}, "store": "z"}'
+        for depth in range(1, 4):
+            with daemon.open_socket() as sock:
+                sock.sendall(post_head(len(body), "/compute") + body)
+                wait_until(
+                    lambda depth=depth: (
+                        daemon.metrics()['gpuserve_queue_depth{device="0"}'] == depth
+                    )
+                )
+        gate.unlink()
+        wait_until(lambda: memory_in_use(daemon) == 0 and daemon.own_process.num_fds() <= idle)
+        listing = daemon.get("/vectors").json()
+        assert listing["used_bytes"] == sum(each["bytes"] for each in listing["vectors"])
+
+
+def test_few_descriptors_lower_max_connections(command):
+    with (
+        Daemon(["prlimit", "--nofile=500", *command, "--threads", "1"]) as daemon,
+        ExitStack() as stack,
+    ):
+        for _ in range(int(re.search(r"allows (\d+) connections", daemon.log)[1])):
+            stack.enter_context(daemon.open_socket()).sendall(b"GET /")
+        daemon.add(SMALL_JOB).assert_problem(503, "too_many_connections")
+        assert daemon.get("/healthz").status == 200
+
+
+def test_running_out_of_descriptors_does_not_spin(start):
+    def sleeps():
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)[1])
+
+    with start() as daemon:
+        process = daemon.own_process
+        limits = process.rlimit(resource.RLIMIT_NOFILE)
+        process.rlimit(resource.RLIMIT_NOFILE, (8, limits[1]))
+        with daemon.open_socket() as sock:
+            sock.sendall(post_head(len(SMALL_JOB)) + SMALL_JOB)
+            time.sleep(0.1)
+            before = sleeps()
+            # A thread that spun on accept would never sleep.
+            wait_until(lambda: sleeps() >= before + 3)
+            assert not select.select([sock], [], [], 0)[0]
+            process.rlimit(resource.RLIMIT_NOFILE, limits)
+            assert Reply.read(sock).status == 200
+
+
+def test_a_stop_under_load_answers_every_job_that_it_accepted(start):
+    def work(number):
+        """Once the daemon has said 100, the job is accepted."""
+        body, answered = np.array([number, 1], "int32").tobytes(), 0
+        while True:
+            with ExitStack() as stack:
+                try:
+                    sock = stack.enter_context(daemon.open_socket())
+                    sock.sendall(raw_head(8)[:-2] + b"Expect: 100-continue\r\n\r\n")
+                    if b" 100 " not in sock.recv(4096):
+                        return answered
+                except ConnectionError:
+                    return answered
+                sock.sendall(body)
+                assert decode(Reply.read(sock)).tolist() == [number + 1]
+                answered += 1
+
+    with start() as daemon, daemon.events() as events, ThreadPoolExecutor(16) as pool:
+        counts = pool.map(work, range(16))
+        wait_until(lambda: daemon.metrics()["gpuserve_jobs_completed_total"] > 300)
+        daemon.own_process.terminate()
+        assert sum(counts) > 300
+        assert list(events)
+        assert daemon.process.wait() == 0

@@ -1,0 +1,27 @@
+/* The first line is taken as the value of each header that is parsed, and the rest as Host. */
+#include "api/http/media.h"
+#include "server/http/access.h"
+#include "server/http/head.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
+{
+    static const char *const OFFERS[] = {API_TYPE_JSON, API_TYPE_RAW, API_TYPE_NPY};
+    static const struct config_settings SETTINGS = {
+        .cors_origins = {{"https://dash.example.com"}, 1}, .token = "sesame"};
+    const uint8_t *newline = memchr(data, '\n', bytes);
+    size_t value_bytes = newline ? (size_t)(newline - data) : bytes;
+    char *value = copy_input(data, value_bytes, 1);
+    char *host = newline ? copy_input(newline + 1, bytes - value_bytes - 1, 1) : NULL;
+
+    int choice = api_media_choose(value, OFFERS, COUNT_OF(OFFERS), 0);
+    REQUIRE(choice >= -1 && choice < (int)COUNT_OF(OFFERS));
+    REQUIRE(!api_media_is(value, API_TYPE_JSON) || strcasestr(value, API_TYPE_JSON));
+    REQUIRE(!server_access_allows_origin(&SETTINGS, value, host) || strstr(value, "://"));
+    REQUIRE(!server_access_allows_host(&SETTINGS, value) || value[0]);
+    REQUIRE(!server_access_allows_credentials(&SETTINGS, value) || strstr(value, " sesame"));
+    REQUIRE(strlen(server_head_path(value)) <= strlen(value));
+    free(value);
+    free(host);
+    return 0;
+}

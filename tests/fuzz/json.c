@@ -1,0 +1,87 @@
+/* The JSON reader against jansson, which reads the whole text. */
+#include "api/formats/json/elements.h"
+#include "api/formats/json/vectors.h"
+#include "tests/fuzz/fuzz.h"
+
+enum { FLAGS = JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES };
+
+static bool is_number_array(const json_t *array)
+{
+    size_t numbers = 0;
+    while (json_is_real(json_array_get(array, numbers)))
+        numbers++;
+    return json_is_array(array) && numbers == json_array_size(array);
+}
+
+static void require_same(const json_t *array, const struct api_operands *operands, size_t offset)
+{
+    REQUIRE(json_array_size(array) == operands->length);
+    for (size_t index = 0; index < operands->length && operands->dtype == GPU_FLOAT64; index++) {
+        union gpu_number theirs = {json_real_value(json_array_get(array, index))};
+        const int64_t *ours = (const int64_t *)(operands->buffer.data + offset);
+        REQUIRE(json_is_string(json_array_get(array, index)) || theirs.integer == ours[index]);
+    }
+}
+
+static void compare(const char *text, size_t bytes, enum api_status status,
+                    const struct api_operands *operands)
+{
+    /* Those are what gpuserve takes beyond JSON, and what jansson takes beyond it. */
+    if (strstr(text, "NaN") || strstr(text, "Infinity") || text[0] == '\xef' ||
+        strlen(text) < bytes)
+        return;
+    json_t *root = json_loadb(text, bytes, FLAGS, NULL);
+    const json_t *a = json_object_get(root, "a");
+    const json_t *b = json_object_get(root, "b");
+    REQUIRE(root ? status != API_INVALID_JSON : status != API_OK);
+    if (json_object_size(root) == 2 && is_number_array(a) && is_number_array(b))
+        REQUIRE(status ==
+                (json_array_size(a) == json_array_size(b) ? API_OK : API_LENGTH_MISMATCH));
+    if (!status) {
+        require_same(a, operands, 0);
+        require_same(b, operands, operands->b_offset);
+    }
+    json_decref(root);
+}
+
+/* What POST /compute relies on: every value of the second level is lifted. */
+static enum api_status place_inputs(struct api_json_body *body, json_t *root)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (json_object_get(root, "inputs"), key, value) {
+        const struct api_json_span *span = api_json_body_span(body, value);
+        REQUIRE(span && span < body->outline->spans + body->outline->span_count);
+        if (span->scalar_end)
+            api_json_scalar_read(span);
+    }
+    return API_OK;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
+{
+    static struct api_memory memory = {NULL, 64 * MIB, 64 * MIB};
+    static const struct api_json_form TWO_LEVELS = {"{}", 2, ""};
+    if (!memory.pool)
+        memory.pool = gpu_pool_create(&GPU_CPU_BACKEND, 64 * MIB);
+    const struct api_codec codec = {&memory, NULL};
+    char *text = copy_input(data, bytes, GPU_BUFFER_SLACK_BYTES);
+    struct api_problem problem;
+
+    struct api_operands pair = {0};
+    compare(text, bytes, api_json_read_pair(text, bytes, 1 + bytes % 200, &codec, &pair, &problem),
+            &pair);
+    gpu_buffer_release(&pair.buffer);
+
+    struct api_operands single = {.dtype = (enum gpu_dtype)(bytes % GPU_DTYPE_COUNT),
+                                  .has_dtype = true};
+    if (api_json_read_vector(text, bytes, "x", &codec, &single, &problem))
+        REQUIRE(problem.detail[0]);
+    gpu_buffer_release(&single.buffer);
+
+    struct api_json_body body = {&TWO_LEVELS, place_inputs, NULL, &codec, &single, &problem, NULL};
+    if (api_json_body_read(&body, text, bytes, 16))
+        REQUIRE(problem.detail[0]);
+    free(text);
+    return 0;
+}
