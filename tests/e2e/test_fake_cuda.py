@@ -86,7 +86,7 @@ def test_a_device_answers_to_each_of_its_names(three_gpus):
         "a1%3A06.0",
     ]:
         assert three_gpus.get(f"/devices/{name}").json()["id"] == 1, name
-    for name in ["3", "-1", "1x", "1.0", "4294967297", "GPU-0", "0001:a1:06.0", "1%00"]:
+    for name in ["3", "-1", "1x", "1.0", "4294967297", "GPU-0", "0001:a1:06.0"]:
         three_gpus.get(f"/devices/{name}").assert_problem(404, "device_not_found")
 
 

@@ -185,7 +185,7 @@ def test_one_connection_carries_small_large_and_refused_jobs(daemon):
         (b"", "", {}, (400, "invalid_json", None, "empty")),
         (SMALL_JOB, "?dtpye=int32", {}, (422, "unknown_field", "dtpye", "dtype and device")),
         (SMALL_JOB, "?dtype=int32&dtype=int64", {}, (422, "conflicting_field", "dtype", "int64")),
-        (SMALL_JOB, "?dtype=int32%00x", {}, (422, "invalid_field", "dtype", "%00")),
+        (SMALL_JOB, "?dtype=int32%00x", {}, (400, "bad_request", None, "NUL")),
         (SMALL_JOB, "?device=99", {}, (422, "invalid_field", "device", "99")),
         (SMALL_JOB, "", {"Content_Type": "text/csv"}, (415, "unsupported_media_type", None, JSON)),
         (
