@@ -17,6 +17,7 @@ struct api_service *api_service_create(const struct api_service_options *options
         .memory = {engine->pool, options->max_body_bytes, engine->options.memory_bytes},
         .crew = api_crew_create(options->crew_threads),
         .tester = api_crew_create(1),
+        .max_event_streams = options->max_event_streams,
     };
     uint64_t instance = 0;
     bool is_random = getrandom(&instance, sizeof instance, 0) == sizeof instance;

@@ -11,6 +11,7 @@ struct api_service_options {
     struct gpu_engine *engine; /* outlives the service*/
     size_t max_body_bytes;
     size_t crew_threads;
+    size_t max_event_streams;
 };
 
 struct api_service {
@@ -22,7 +23,8 @@ struct api_service {
     struct api_desk *desks;
     char instance[17];    /* random, so that a client can tell a restart */
     atomic_bool stopping; /* set by the server: new jobs are refused */
-    atomic_bool selftest_running;
+    size_t max_event_streams;
+    atomic_size_t event_streams;
     _Atomic int64_t unready_since_ns; /* 0 while it is ready */
 };
 

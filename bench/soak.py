@@ -79,8 +79,14 @@ def main() -> None:
                 f"{small_jobs:,} small jobs; at rest {mib:.0f} MiB, {descriptors} descriptors",
                 flush=True,
             )
-        print(f"Peak memory: {memory_bytes(server, 'VmHWM') / MIB:.0f} MiB")
-    print(dict(sum((client.counts for client in clients), Counter[str]())))
+        peak_mib = memory_bytes(server, "VmHWM") / MIB
+    counts = sum((client.counts for client in clients), Counter[str]())
+    print(f"Peak memory: {peak_mib:.0f} MiB", dict(counts), sep="\n")
+    if options.overload:
+        require(
+            counts["add_longest_raw"] and counts["refused with 503"], "some served, some refused"
+        )
+        require(peak_mib - rests[0][0] < 3 * OVERLOAD_MEMORY_MIB, "memory passed its cap")
     require(rests[-1][0] - rests[0][0] < ALLOWED_GROWTH_MIB, "memory grew")
     require(rests[-1][1] == rests[0][1], "descriptors grew")
     print("No reply was wrong or missing.")

@@ -10,6 +10,7 @@ enum { QUEUE_LIMIT = 4096 };
 
 /* Launches take milliseconds. A device that is this long over one is passed over, if it can be. */
 #define SUSPECT_NS (250 * NS_PER_MS)
+#define SELFTEST_NS (2 * NS_PER_SECOND)
 
 static bool is_auto(const char *name)
 {
@@ -89,6 +90,16 @@ void gpu_engine_destroy(struct gpu_engine *engine)
     free(engine);
 }
 
+static bool is_stuck(const struct gpu_engine *engine, int device)
+{
+    int64_t timeout_ns = engine->options.timeout_ns;
+    int64_t selftest_ns = engine->selftest_began_ns;
+    if (selftest_ns && engine->selftest_device == device &&
+        clock_now_ns() - selftest_ns > SELFTEST_NS + timeout_ns)
+        return true;
+    return !gpu_engine_is_cpu(engine) && gpu_worker_busy_ns(engine->workers[device]) > timeout_ns;
+}
+
 enum gpu_status gpu_engine_check_gpu(const struct gpu_engine *engine, int device,
                                      struct gpu_error *error)
 {
@@ -97,8 +108,7 @@ enum gpu_status gpu_engine_check_gpu(const struct gpu_engine *engine, int device
         fatal = gpu_engine_is_cpu(engine) ? NULL : gpu_worker_fatal_error(engine->workers[device]);
     if (fatal)
         return gpu_fail(error, GPU_CONTEXT_LOST, "%s", fatal);
-    if (!gpu_engine_is_cpu(engine) &&
-        gpu_worker_busy_ns(engine->workers[device]) > engine->options.timeout_ns)
+    if (is_stuck(engine, device))
         return gpu_fail(error, GPU_UNAVAILABLE,
                         "Device %d is stuck: one launch has outlasted the timeout. Use another "
                         "device, or restart gpuserve.",
@@ -172,14 +182,29 @@ const char *gpu_engine_fatal_error(const struct gpu_engine *engine)
     return fatal;
 }
 
-void gpu_engine_note_lost_context(struct gpu_engine *engine, int device,
-                                  const struct gpu_error *error)
+bool gpu_engine_begin_selftest(struct gpu_engine *engine, int device)
 {
-    if (atomic_load(&engine->selftest_fatal_error))
-        return;
-    engine->selftest_error = *error;
-    engine->selftest_device = device;
-    atomic_store(&engine->selftest_fatal_error, engine->selftest_error.message);
+    bool is_free =
+        atomic_compare_exchange_strong(&engine->selftest_began_ns, &(int64_t){0}, clock_now_ns());
+    if (is_free)
+        engine->selftest_device = device;
+    return is_free;
+}
+
+void gpu_engine_end_selftest(struct gpu_engine *engine, enum gpu_status status,
+                             const struct gpu_error *error)
+{
+    if (status == GPU_CONTEXT_LOST && !atomic_load(&engine->selftest_fatal_error)) {
+        engine->selftest_error = *error;
+        atomic_store(&engine->selftest_fatal_error, engine->selftest_error.message);
+    }
+    engine->selftest_began_ns = 0;
+}
+
+void gpu_engine_rescue(struct gpu_engine *engine)
+{
+    for (int device = 0; device < engine->worker_count; device++)
+        gpu_worker_rescue(engine->workers[device]);
 }
 
 size_t gpu_engine_load(const struct gpu_engine *engine)

@@ -26,7 +26,8 @@ struct gpu_engine {
     struct gpu_catalog *catalog;
     _Atomic(const char *) selftest_fatal_error;
     struct gpu_error selftest_error;
-    int selftest_device;
+    atomic_int selftest_device;
+    _Atomic int64_t selftest_began_ns; /* 0 if none is running */
     int worker_count;
     struct gpu_worker *workers[]; /* by device id; the CPU has one */
 };
@@ -61,9 +62,14 @@ MUST_CHECK enum gpu_status gpu_engine_check_ready(const struct gpu_engine *engin
 /* The error that only a new process cures, or NULL. */
 const char *gpu_engine_fatal_error(const struct gpu_engine *engine);
 
-/* For a context that a self-test lost. One caller at a time. */
-void gpu_engine_note_lost_context(struct gpu_engine *engine, int device,
-                                  const struct gpu_error *error);
+/* Around a self-test, which may hang or lose the context as a job may. The first is false if one is
+ * running already. */
+MUST_CHECK bool gpu_engine_begin_selftest(struct gpu_engine *engine, int device);
+void gpu_engine_end_selftest(struct gpu_engine *engine, enum gpu_status status,
+                             const struct gpu_error *error);
+
+/* See gpu_worker_rescue. */
+void gpu_engine_rescue(struct gpu_engine *engine);
 
 /* The jobs that are waiting or running, on all devices. */
 size_t gpu_engine_load(const struct gpu_engine *engine);

@@ -11,7 +11,8 @@ enum { REOPEN_MS = 1000 };
 
 struct lane {
     atomic_size_t load;
-    _Atomic int64_t busy_since_ns; /* 0 while it waits for jobs */
+    _Atomic int64_t busy_since_ns;       /* 0 while it waits for jobs */
+    _Atomic(struct gpu_letter *) parked; /* the waiting jobs, during a launch */
     struct gpu_mailbox mailbox;
     struct gpu_thread thread;
 
@@ -102,6 +103,22 @@ static void finish(struct lane *lane, struct gpu_job *job, int64_t now_ns)
     gpu_mailbox_post(job->reply_to, &job->letter);
 }
 
+/* If the launch hangs, another thread can still fail the jobs behind it. */
+static enum gpu_status run_parked(struct lane *lane, const struct gpu_launch *launch,
+                                  struct gpu_error *error)
+{
+    bool parks = lane->waiting != NULL;
+    if (parks)
+        atomic_store(&lane->parked, lane->waiting);
+    enum gpu_status status = lane->worker->options.backend->run(lane->stream, launch->pieces,
+                                                                launch->piece_count, error);
+    if (parks && !atomic_exchange(&lane->parked, NULL)) {
+        lane->waiting = NULL;
+        lane->waiting_end = &lane->waiting;
+    }
+    return status;
+}
+
 /* Returns whether the next job may well come before a sleep would pay. */
 static bool run_launch(struct lane *lane)
 {
@@ -112,8 +129,7 @@ static bool run_launch(struct lane *lane)
     struct gpu_error error;
     enum gpu_status status = GPU_OK;
     if (launch.piece_count > 0)
-        status = lane->worker->options.backend->run(lane->stream, launch.pieces, launch.piece_count,
-                                                    &error);
+        status = run_parked(lane, &launch, &error);
 
     size_t finished = 0;
     for (size_t index = 0; index < launch.job_count; index++) {
@@ -267,4 +283,26 @@ int64_t gpu_worker_busy_ns(const struct gpu_worker *worker)
 bool gpu_worker_cannot_open(const struct gpu_worker *worker)
 {
     return atomic_load(&worker->cannot_open);
+}
+
+static void time_out(struct lane *lane, struct gpu_letter *letters)
+{
+    while (letters) {
+        struct gpu_job *job = CONTAINER_OF(letters, struct gpu_job, letter);
+        letters = letters->next;
+        job->status = gpu_fail(&job->error, GPU_TIMED_OUT, GPU_TIMEOUT_ADVICE);
+        atomic_fetch_sub(&lane->load, 1);
+        finish(lane, job, clock_now_ns());
+    }
+}
+
+void gpu_worker_rescue(struct gpu_worker *worker)
+{
+    for (struct lane *lane = worker->lanes; lane < worker->lanes + LANES; lane++) {
+        int64_t since_ns = atomic_load(&lane->busy_since_ns);
+        if (since_ns && clock_now_ns() - since_ns > worker->options.timeout_ns) {
+            time_out(lane, atomic_exchange(&lane->parked, NULL));
+            time_out(lane, gpu_mailbox_take(&lane->mailbox));
+        }
+    }
 }

@@ -52,6 +52,9 @@ const char *gpu_worker_fatal_error(const struct gpu_worker *worker);
 /* Any thread. For how long a lane has been in one call to the back end, or 0. */
 int64_t gpu_worker_busy_ns(const struct gpu_worker *worker);
 
+/* Any thread. Fails the jobs that wait behind a stuck launch, so that their memory comes back. */
+void gpu_worker_rescue(struct gpu_worker *worker);
+
 /* Any thread. Whether the last try to open the device failed. A lane tries again each second. */
 bool gpu_worker_cannot_open(const struct gpu_worker *worker);
 

@@ -21,6 +21,8 @@ enum {
     WATCH_MS = 200,        /* between looks at the devices */
     STOP_GRACE_MS = 25000, /* for requests in flight */
     RESTART_GRACE_MS = 500,
+    RESTART_SECONDS = 60, /* for a driver that has just failed to start again */
+    CLEAN_UP_SECONDS = 4,
 };
 
 struct daemon {
@@ -75,7 +77,8 @@ static bool start(struct daemon *daemon)
         daemon->engine = gpu_engine_create(&options);
     if (daemon->engine)
         context->service = api_service_create(
-            &(struct api_service_options){daemon->engine, settings->max_body_bytes, cores});
+            &(struct api_service_options){daemon->engine, settings->max_body_bytes, cores,
+                                          size_divide_up(settings->max_connections, 2)});
     context->linger = server_linger_create();
     if (context->service && context->linger)
         daemon->front = server_front_create(context, options.spin_ns);
@@ -122,6 +125,7 @@ static void accept_and_watch(struct daemon *daemon, int signal_fd)
         if (clock_now_ns() >= next_watch_ns) {
             next_watch_ns = clock_now_ns() + WATCH_MS * NS_PER_MS;
             api_health_watch(daemon->context.service);
+            gpu_engine_rescue(daemon->engine);
         }
         poll(watched, COUNT_OF(watched), WATCH_MS);
     }
@@ -195,8 +199,11 @@ int server_serve(struct server_legacy *legacy, char *const *arguments)
     }
     gpu_trace_init();
     struct daemon daemon = {legacy, .context.settings = &legacy->settings};
-    int status = start(&daemon) ? run(&daemon, signal_fd, arguments) : EXIT_FAILURE;
-    server_signals_limit_exit(status);
+    server_signals_exit_after(legacy->restarted_ns[0] ? RESTART_SECONDS : 0, EXIT_FAILURE);
+    bool started = start(&daemon);
+    server_signals_exit_after(0, EXIT_FAILURE);
+    int status = started ? run(&daemon, signal_fd, arguments) : EXIT_FAILURE;
+    server_signals_exit_after(CLEAN_UP_SECONDS, status);
     destroy(&daemon);
     return status;
 }

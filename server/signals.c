@@ -5,8 +5,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { CLEAN_UP_SECONDS = 4 };
-
 static int stop_fd = -1;
 static volatile sig_atomic_t exit_status;
 
@@ -55,9 +53,9 @@ static void on_alarm(int number)
     _exit(exit_status);
 }
 
-void server_signals_limit_exit(int status)
+void server_signals_exit_after(unsigned seconds, int status)
 {
     exit_status = status;
     signal(SIGALRM, on_alarm);
-    alarm(CLEAN_UP_SECONDS);
+    alarm(seconds);
 }

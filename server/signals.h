@@ -11,5 +11,5 @@ void server_signals_allow(void);
 /* Holds them back, for the next process image. */
 void server_signals_defer(void);
 
-/* Exits with `status` after a few seconds, in case cleaning up waits for a stuck GPU. */
-void server_signals_limit_exit(int status);
+/* In case what follows waits for a stuck GPU. 0 seconds calls it off. */
+void server_signals_exit_after(unsigned seconds, int status);

@@ -123,9 +123,16 @@ enum api_status api_events_answer(struct api_exchange *exchange)
         add_headers(&exchange->reply);
         return API_OK;
     }
+    struct api_service *service = exchange->service;
+    if (service->event_streams >= service->max_event_streams)
+        return api_fail(
+            &exchange->problem, API_TOO_MANY_CONNECTIONS, NULL,
+            "%zu event streams are open, which is half of max-connections. Try again later.",
+            service->max_event_streams);
     struct api_event_stream *stream = malloc(sizeof *stream);
     if (!stream)
         return api_fail_allocation(&exchange->problem);
+    service->event_streams++;
     if (LIST_EMPTY(&exchange->desk->event_streams))
         exchange->desk->last_event_ns = clock_now_ns();
     *stream = (struct api_event_stream){.exchange = exchange, .event = render(exchange->service)};
@@ -140,6 +147,7 @@ void api_events_end(void *state)
 {
     struct api_event_stream *stream = state;
     LIST_REMOVE(stream, link);
+    stream->exchange->service->event_streams--;
     free(stream->event);
     free(stream);
 }

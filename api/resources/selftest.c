@@ -38,9 +38,7 @@ static enum api_status run(struct api_exchange *exchange)
     struct gpu_selftest report;
     struct gpu_error error;
     enum gpu_status status = gpu_selftest_run(device->id, &report, &error);
-    if (status == GPU_CONTEXT_LOST)
-        gpu_engine_note_lost_context(service->engine, device->id, &error);
-    atomic_store(&service->selftest_running, false);
+    gpu_engine_end_selftest(service->engine, status, &error);
     if (status)
         return api_check_gpu(status, &error, &exchange->problem);
     return api_reply_take_text(&exchange->reply, API_TYPE_JSON, render(device, &report),
@@ -62,7 +60,7 @@ static enum api_status claim(struct api_exchange *exchange)
                            &exchange->problem);
     if (status)
         return status;
-    if (atomic_exchange(&service->selftest_running, true))
+    if (!gpu_engine_begin_selftest(service->engine, device->id))
         return api_fail(&exchange->problem, API_SELFTEST_RUNNING, NULL,
                         "A self-test is running, and a second would spoil its figures. Try again "
                         "in two seconds.");

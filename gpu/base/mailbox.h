@@ -30,7 +30,7 @@ void gpu_mailbox_post(struct gpu_mailbox *mailbox, struct gpu_letter *letter);
 /* Any thread. Ends the owner's current or next sleep. */
 void gpu_mailbox_ring(struct gpu_mailbox *mailbox);
 
-/* Owner. Returns every waiting letter, oldest first. */
+/* Owner, or another thread in its stead. Returns every waiting letter, oldest first. */
 struct gpu_letter *gpu_mailbox_take(struct gpu_mailbox *mailbox);
 
 /* Owner. Takes every waiting letter, and calls its `open`. */

@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-/* For this long after a refusal, a slow client gets only that much patience. */
-#define SHORTAGE_NS (2 * NS_PER_SECOND)
-#define PATIENCE_IN_SHORTAGE_NS (2 * NS_PER_SECOND)
-
 struct server_connection {
     LIST_ENTRY(server_connection) link;
     int fd;
@@ -49,13 +45,6 @@ void server_connections_set_tenant(struct MHD_Connection *connection, struct ser
     entry->vacant_since_ns = 0;
 }
 
-static int64_t patience_ns(const struct server_inspection *inspection, int64_t lacked_ns)
-{
-    bool is_short = lacked_ns && inspection->now_ns - lacked_ns < SHORTAGE_NS;
-    return is_short && inspection->timeout_ns > PATIENCE_IN_SHORTAGE_NS ? PATIENCE_IN_SHORTAGE_NS
-                                                                        : inspection->timeout_ns;
-}
-
 static void inspect(struct server_connection *entry, const struct server_inspection *inspection,
                     int64_t vacancy_ns)
 {
@@ -81,10 +70,10 @@ void server_connections_sweep(struct server_connections *connections, int64_t gr
     if (inspection.now_ns < connections->next_sweep_ns && !inspection.is_last)
         return;
     connections->next_sweep_ns = inspection.now_ns + SERVER_SWEEP_MS * NS_PER_MS;
-    int64_t vacancy_ns = patience_ns(&inspection, context->lacked_connections_ns);
-    inspection.patience_ns = patience_ns(&inspection, context->lacked_memory_ns);
-    if (vacancy_ns < inspection.patience_ns)
-        inspection.patience_ns = vacancy_ns;
+    int64_t vacancy_ns = inspection.timeout_ns;
+    if (vacancy_ns > SERVER_SHORTAGE_NS &&
+        server_is_short(context, SERVER_OF_CONNECTIONS, inspection.now_ns))
+        vacancy_ns = SERVER_SHORTAGE_NS;
     for (struct server_connection *next = LIST_FIRST(&connections->open); next;) {
         struct pollfd batch[256];
         struct server_connection *entry = next;

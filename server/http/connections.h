@@ -21,7 +21,6 @@ struct server_connections {
 struct server_inspection {
     int64_t now_ns;
     int64_t timeout_ns;
-    int64_t patience_ns; /* with a slow client: the timeout, or less while others are refused */
     bool is_stopping;
     bool is_last; /* the grace period is over */
     bool has_client_left;

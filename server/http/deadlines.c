@@ -1,9 +1,14 @@
 /* Ends a request that has taken too long, or that holds up others or a stop. */
+#include <sys/socket.h>
+
 #include "api/resources/health.h"
+#include "api/routes.h"
 #include "server/http/request_state.h"
 
 /* A worker that is not stuck ends a late job itself, and the connection then stays open. */
 #define WORKER_FIRST_NS (200 * NS_PER_MS)
+#define LAST_REPLY_NS (500 * NS_PER_MS) /* for it to arrive, before the connection is cut */
+#define FAIR_PROGRESS_BYTES (256 * KIB) /* in SERVER_SHORTAGE_NS */
 
 static bool is_late(const struct server_request *request,
                     const struct server_inspection *inspection, int64_t allowed_ns,
@@ -13,31 +18,52 @@ static bool is_late(const struct server_request *request,
            allowed_ns + (int64_t)(moved_bytes / KIB) * (NS_PER_SECOND / 1024);
 }
 
+/* Whether others are being refused what this request holds. */
+static bool is_in_the_way(const struct server_request *request, int64_t now_ns)
+{
+    const struct server_context *context = request->requests->context;
+    const struct api_route *route = request->exchange.route;
+    bool is_upload = request->phase == SERVER_RECEIVING && route && route->receive;
+    return server_is_short(context, SERVER_OF_MEMORY, now_ns) ||
+           server_is_short(context, SERVER_OF_CONNECTIONS, now_ns) ||
+           (is_upload && server_is_short(context, SERVER_OF_VECTOR_MEMORY, now_ns));
+}
+
+/* How long it is since the body grew by `step_bytes`. */
+static int64_t time_without(struct server_progress *progress, size_t step_bytes,
+                            size_t received_bytes, int64_t now_ns)
+{
+    if (!progress->time_ns || received_bytes - progress->bytes >= step_bytes)
+        *progress = (struct server_progress){now_ns, received_bytes};
+    return now_ns - progress->time_ns;
+}
+
 static void inspect_receiving(struct server_request *request,
                               const struct server_inspection *inspection)
 {
-    if (request->received_bytes > request->inspected_bytes || !request->progressed_ns) {
-        request->inspected_bytes = request->received_bytes;
-        request->progressed_ns = inspection->now_ns;
-    }
+    int64_t now_ns = inspection->now_ns;
+    int64_t silent_ns = time_without(&request->any_progress, 1, request->received_bytes, now_ns);
+    int64_t slow_ns =
+        time_without(&request->fair_progress, FAIR_PROGRESS_BYTES, request->received_bytes, now_ns);
+    struct api_problem problem = {0};
     /* While the device has a piece of the upload, the wait is not the client's doing. */
-    int64_t patience_ns =
-        request->is_pending ? inspection->timeout_ns + WORKER_FIRST_NS : inspection->patience_ns;
-    if (inspection->now_ns - request->progressed_ns <= patience_ns &&
-        !is_late(request, inspection, patience_ns, request->received_bytes))
-        return;
-    struct api_problem problem;
-    if (request->is_pending)
-        api_fail(&problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE);
-    else
+    if (request->is_pending) {
+        request->fair_progress.time_ns = now_ns;
+        if (silent_ns > inspection->timeout_ns + WORKER_FIRST_NS)
+            api_fail(&problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE);
+    } else if (silent_ns > inspection->timeout_ns ||
+               is_late(request, inspection, inspection->timeout_ns, request->received_bytes)) {
         api_fail(&problem, API_REQUEST_TIMEOUT, NULL,
-                 "The body came too slowly: it may pause for %g s, and take that and a second per "
-                 "MiB in all.%s",
-                 (double)patience_ns / NS_PER_SECOND,
-                 patience_ns < inspection->timeout_ns
-                     ? " That is less than usual, since others are waiting."
-                     : "");
-    server_request_abandon(request, &problem);
+                 "The body came too slowly. It may pause for %g s, and in all take that and a "
+                 "second per MiB.",
+                 (double)inspection->timeout_ns / NS_PER_SECOND);
+    } else if (slow_ns > SERVER_SHORTAGE_NS && is_in_the_way(request, now_ns)) {
+        api_fail(&problem, API_REQUEST_TIMEOUT, NULL,
+                 "The body came at under 128 KiB a second, while others waited for what it held. "
+                 "Try again.");
+    }
+    if (problem.status)
+        server_request_abandon(request, &problem);
 }
 
 static void inspect_replying(struct server_request *request,
@@ -52,12 +78,13 @@ static void inspect_replying(struct server_request *request,
         return;
     }
     /* Only libmicrohttpd knows when the client last took a byte. */
-    if (inspection->patience_ns < inspection->timeout_ns && !request->has_short_silence) {
-        request->has_short_silence = true;
+    bool must_hurry = is_in_the_way(request, inspection->now_ns);
+    if (must_hurry != request->has_short_silence)
         MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT,
-                                  (unsigned)(inspection->patience_ns / NS_PER_SECOND));
-    }
-    if (is_late(request, inspection, inspection->patience_ns, api_reply_bytes(reply)))
+                                  must_hurry ? (unsigned)(SERVER_SHORTAGE_NS / NS_PER_SECOND)
+                                             : server_silence_seconds(request->requests->context));
+    request->has_short_silence = must_hurry;
+    if (is_late(request, inspection, inspection->timeout_ns, api_reply_bytes(reply)))
         server_request_abandon(request, NULL);
 }
 
@@ -66,9 +93,10 @@ void server_request_inspect(struct server_tenant *tenant,
 {
     struct server_request *request = CONTAINER_OF(tenant, struct server_request, tenant);
     struct api_problem problem;
-    if (request->is_abandoned)
-        return;
-    if (request->phase == SERVER_REPLYING) {
+    if (request->abandoned_ns) {
+        if (inspection->now_ns - request->abandoned_ns > LAST_REPLY_NS)
+            shutdown(server_request_socket(request), SHUT_RDWR);
+    } else if (request->phase == SERVER_REPLYING) {
         inspect_replying(request, inspection);
     } else if (inspection->is_last) {
         api_health_fail_stopping(request->exchange.service, &problem);

@@ -54,11 +54,10 @@ static struct server_loop *least_busy(struct server_loop *const *loops, size_t c
 
 static bool opens_with_probe(int fd)
 {
-    char head[sizeof "GET /healthz"] = "";
+    char head[sizeof "HEAD /healthz"] = "";
     poll(&(struct pollfd){fd, POLLIN, 0}, 1, PROBE_WAIT_MS);
     return recv(fd, head, sizeof head - 1, MSG_PEEK) > 0 &&
-           (strcmp(head, "GET /healthz") == 0 ||
-            strncmp(head, "GET /readyz", strlen("GET /readyz")) == 0);
+           (strstr(head, " /healthz") || strstr(head, " /readyz"));
 }
 
 static bool has_room(const struct server_front *front, int fd)
@@ -68,7 +67,7 @@ static bool has_room(const struct server_front *front, int fd)
         connections += server_loop_connections(front->loops[index]);
     if (connections < front->max_connections)
         return true;
-    front->context->lacked_connections_ns = clock_now_ns();
+    front->context->refused_ns[SERVER_OF_CONNECTIONS] = clock_now_ns();
     return connections < front->max_connections + PROBE_CONNECTIONS && opens_with_probe(fd);
 }
 
@@ -113,7 +112,7 @@ bool server_front_accept(struct server_front *front, int listen_fd)
         int fd =
             accept4(listen_fd, (struct sockaddr *)&peer, &peer_bytes, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
-            front->context->lacked_connections_ns = clock_now_ns();
+            front->context->refused_ns[SERVER_OF_CONNECTIONS] = clock_now_ns();
             return false;
         }
         if (fd < 0)

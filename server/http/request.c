@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "api/routes.h"
 #include "gpu/base/trace.h"
 #include "server/http/request_state.h"
 #include "server/http/response.h"
@@ -75,7 +76,10 @@ static void note_answer(const struct server_request *request, unsigned http_stat
                         const struct api_problem *problem)
 {
     if (problem->status == API_OUT_OF_MEMORY || problem->status == API_OUT_OF_VECTOR_MEMORY)
-        request->requests->context->lacked_memory_ns = clock_now_ns();
+        request->requests->context
+            ->refused_ns[problem->status == API_OUT_OF_MEMORY ? SERVER_OF_MEMORY
+                                                              : SERVER_OF_VECTOR_MEMORY] =
+            clock_now_ns();
     enum config_log_level level =
         problem->status == API_CUDA_ERROR || problem->status == API_JOB_TIMEOUT ? CONFIG_LOG_ERROR
                                                                                 : CONFIG_LOG_DEBUG;
@@ -97,14 +101,12 @@ static void write_last(struct server_request *request, const struct api_problem 
 
 void server_request_abandon(struct server_request *request, const struct api_problem *problem)
 {
-    request->is_abandoned = true;
+    request->abandoned_ns = clock_now_ns();
     if (problem)
         write_last(request, problem);
     /* With both sides shut, more of a body would reset the connection, and lose the problem. */
     request->has_unread_body = problem && request->phase == SERVER_RECEIVING;
     shutdown(server_request_socket(request), request->has_unread_body ? SHUT_WR : SHUT_RDWR);
-    if (request->has_unread_body)
-        MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
     resume(request);
 }
 
@@ -112,13 +114,31 @@ static ssize_t read_stream(void *closure, uint64_t position, char *out, size_t c
 {
     (void)position;
     struct server_request *request = closure;
-    if (request->is_abandoned)
+    if (request->abandoned_ns)
         return MHD_CONTENT_READER_END_WITH_ERROR;
     const struct api_reply *reply = &request->exchange.reply;
     ssize_t bytes = reply->read_stream(reply->stream, out, capacity);
     if (bytes == 0)
         suspend(request);
     return bytes < 0 ? MHD_CONTENT_READER_END_OF_STREAM : bytes;
+}
+
+static bool is_from_stranger(const struct api_exchange *exchange)
+{
+    enum api_status status = exchange->problem.status;
+    return status == API_UNAUTHORIZED || status == API_ORIGIN_NOT_ALLOWED ||
+           status == API_HOST_NOT_ALLOWED;
+}
+
+/* While connections are short, only those who may run jobs keep theirs. */
+static bool must_close(const struct server_request *request)
+{
+    const struct api_exchange *exchange = &request->exchange;
+    bool is_public = is_from_stranger(exchange) || !exchange->route ||
+                     exchange->route->audience != API_TOKEN_HOLDERS;
+    return atomic_load(&exchange->service->stopping) ||
+           (is_public && server_is_short(request->requests->context, SERVER_OF_CONNECTIONS,
+                                         request->phase_began_ns));
 }
 
 static enum MHD_Result answer(struct server_request *request)
@@ -142,7 +162,7 @@ static enum MHD_Result answer(struct server_request *request)
                                                 request, NULL)
             : server_response_create(&exchange->reply);
     return server_response_queue(request->connection, response, &exchange->reply, &request->head,
-                                 atomic_load(&exchange->service->stopping));
+                                 must_close(request));
 }
 
 static bool must_refuse_at_once(const struct server_request *request)
@@ -150,7 +170,8 @@ static bool must_refuse_at_once(const struct server_request *request)
     const struct api_exchange *exchange = &request->exchange;
     return request->head.expects_continue || request->head.is_framing_unclear ||
            exchange->request.chunked || exchange->request.content_length > SKIPPED_BODY_BYTES ||
-           exchange->problem.status == API_BODY_TOO_LARGE;
+           exchange->problem.status == API_BODY_TOO_LARGE ||
+           (is_from_stranger(exchange) && exchange->request.content_length > 0);
 }
 
 static enum MHD_Result begin(struct server_request *request, const char *version)
@@ -214,7 +235,7 @@ enum MHD_Result server_request_handle(void *closure, struct MHD_Connection *conn
     (void)closure;
     (void)connection;
     struct server_request *request = *slot;
-    if (!request || request->is_abandoned)
+    if (!request || request->abandoned_ns)
         return MHD_NO;
     if (request->phase == SERVER_IN_HEAD) {
         request->exchange.request.method = method;

@@ -9,6 +9,12 @@
 
 enum server_phase { SERVER_IN_HEAD, SERVER_RECEIVING, SERVER_WORKING, SERVER_REPLYING };
 
+/* When a sweep last saw the body grow by some amount, and how much had come by then. */
+struct server_progress {
+    int64_t time_ns;
+    size_t bytes;
+};
+
 struct server_request {
     struct api_exchange exchange;
     struct server_requests *requests;
@@ -19,15 +25,15 @@ struct server_request {
     int64_t started_ns;
     int64_t phase_began_ns;
     size_t received_bytes;
-    size_t inspected_bytes; /* as many as a sweep last saw, and when they last grew */
-    int64_t progressed_ns;
+    struct server_progress any_progress;
+    struct server_progress fair_progress;
+    int64_t abandoned_ns; /* since when it is to close, with nothing more sent; or 0 */
     int64_t suspend_at_ns;
     uint64_t trace_range;
     bool is_pending;
     bool is_suspended;
     bool has_unread_body;
     bool has_short_silence;
-    bool is_abandoned; /* its connection is to close, with nothing more sent */
 };
 
 static inline int server_request_socket(const struct server_request *request)

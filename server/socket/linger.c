@@ -44,16 +44,28 @@ static bool is_still_sending(struct server_linger *linger, size_t index)
     return bytes > 0 || (bytes < 0 && errno == EAGAIN);
 }
 
+/* Returns its place. */
+static size_t close_oldest(const struct server_linger *linger)
+{
+    size_t oldest = 1;
+    for (size_t index = 2; index < linger->count; index++) {
+        if (linger->deadlines_ns[index] < linger->deadlines_ns[oldest])
+            oldest = index;
+    }
+    close(linger->watched[oldest].fd);
+    return oldest;
+}
+
 /* False once the pipe is closed. */
 static bool take_socket(struct server_linger *linger)
 {
     int fd = -1;
     ssize_t bytes = read(linger->pipe[0], &fd, sizeof fd);
-    if (bytes > 0 && linger->count == COUNT_OF(linger->watched)) {
-        close(fd);
-    } else if (bytes > 0) {
-        linger->watched[linger->count] = (struct pollfd){fd, POLLIN, 0};
-        linger->deadlines_ns[linger->count++] = clock_now_ns() + LINGER_NS;
+    if (bytes > 0) {
+        size_t index =
+            linger->count < COUNT_OF(linger->watched) ? linger->count++ : close_oldest(linger);
+        linger->watched[index] = (struct pollfd){fd, POLLIN, 0};
+        linger->deadlines_ns[index] = clock_now_ns() + LINGER_NS;
     }
     return bytes != 0;
 }

@@ -65,6 +65,12 @@ static const char *listen_on(struct server_listener *listener, const struct addr
                : strerror(errno);
 }
 
+static uint64_t inode_of(const char *path)
+{
+    struct stat file;
+    return lstat(path, &file) == 0 ? file.st_ino : 0;
+}
+
 /* A socket file that nobody listens on is what a daemon leaves when it is killed. */
 static const char *clear_path(const struct sockaddr_un *address)
 {
@@ -96,6 +102,7 @@ static const char *listen_on_path(struct server_listener *listener, const char *
     if (listener->fd < 0 || bind(listener->fd, (struct sockaddr *)&address, sizeof address) != 0)
         return strerror(errno);
     TEXT_SET(listener->unix_path, "%s", path);
+    listener->unix_inode = inode_of(path);
     TEXT_SET(listener->url, "unix:%s", path);
     return chmod(path, S_IRUSR | S_IWUSR | S_IRGRP | S_IWGRP) == 0 &&
                    listen(listener->fd, SOMAXCONN) == 0
@@ -139,7 +146,7 @@ bool server_listener_init(struct server_listener *listener, const struct config_
 
 void server_listener_fini(struct server_listener *listener)
 {
-    if (listener->unix_path[0])
+    if (listener->unix_path[0] && inode_of(listener->unix_path) == listener->unix_inode)
         unlink(listener->unix_path);
     if (listener->fd >= 0)
         close(listener->fd);

@@ -8,6 +8,7 @@ struct server_listener {
     int fd; /* non-blocking */
     char url[128];
     char unix_path[108]; /* of a socket file that it made, or "" */
+    uint64_t unix_inode; /* of that file, which another daemon may since have replaced */
 };
 
 /* Logs why, if it fails. */

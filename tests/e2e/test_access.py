@@ -50,7 +50,8 @@ def test_only_the_token_itself_will_do(guarded, header, status):
 
 
 def test_a_stranger_is_refused_before_its_body(guarded):
-    guarded.send_bytes(post_head(2**30)).assert_problem(401, "unauthorized")
+    for length in [10, 2**30]:
+        guarded.send_bytes(post_head(length)).assert_problem(401, "unauthorized")
 
 
 def test_a_token_frees_the_host_but_not_the_origin(guarded):
@@ -122,6 +123,16 @@ def test_a_unix_socket_replaces_a_stale_file_and_not_a_live_one(start, binary, t
         line = re.search(r"Try: (curl .*)", daemon.log)[1]
         assert json.loads(subprocess.check_output(line, shell=True))["length"] == 3
     assert not path.exists()
+
+
+def test_a_stop_leaves_the_socket_of_a_successor(start, tmp_path):
+    path = tmp_path / "s"
+    with start("--listen", f"unix:{path}") as first:
+        path.rename(tmp_path / "old")
+        with start("--listen", f"unix:{path}"):
+            first.own_process.terminate()
+            first.process.wait()
+            assert add_through(path) == [4, 6]
 
 
 def test_a_unix_socket_does_not_replace_an_ordinary_file(binary, tmp_path):

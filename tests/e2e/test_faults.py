@@ -30,6 +30,24 @@ def test_a_hung_job_gets_504_and_then_the_health_checks_fail_in_turn(start_fake,
         wait_until(lambda: daemon.metrics()["gpuserve_job_memory_used_bytes"] == 0)
 
 
+def test_jobs_behind_a_hung_one_give_their_memory_back(start_fake, gate):
+    with start_fake("--timeout", "2s", FAKE_CUDA_GATE=gate) as daemon, ThreadPoolExecutor() as pool:
+        hung = pool.submit(daemon.compute, HANG)
+        wait_until(lambda: "CUDA: sum" in daemon.log)
+        held = daemon.metrics()["gpuserve_job_memory_used_bytes"]
+        assert {reply.status for reply in pool.map(daemon.add, 3 * [SMALL_JOB])} <= {503, 504}
+        wait_until(lambda: daemon.metrics()["gpuserve_job_memory_used_bytes"] == held)
+        assert hung.result().status == 504
+        gate.unlink()
+
+
+def test_a_hung_selftest_makes_its_device_stuck(start_fake, gate):
+    with start_fake("--timeout", "200ms", FAKE_CUDA_GATE=gate) as daemon:
+        assert daemon.request("POST", "/devices/0/selftest").status == 504
+        wait_until(lambda: daemon.get("/readyz").status == 503)
+        gate.unlink()
+
+
 def test_a_long_job_is_ended_between_launches(start_fake):
     nested = "v - max(" * 30 + "v" + ")" * 30
     with start_fake("--timeout", "500ms", FAKE_CUDA_SLOW_MS=100) as daemon:

@@ -32,6 +32,12 @@ def memory_in_use(daemon):
     return daemon.metrics()["gpuserve_job_memory_used_bytes"]
 
 
+def nudge(sock):
+    with suppress(ConnectionError):
+        sock.send(b" ")
+    return True
+
+
 def trickle(sock):
     """A byte at a time, until the daemon speaks or closes."""
     with suppress(ConnectionError):
@@ -46,6 +52,14 @@ def test_a_slow_body_gets_408(start, trickles):
             trickle(sock)
         Reply.read(sock).assert_problem(408, "request_timeout", says="0.3 s")
         wait_until(lambda: memory_in_use(daemon) == 0)
+
+
+def test_an_endless_trailer_holds_no_memory_after_its_408(start):
+    with start("--timeout", "300ms") as daemon, daemon.open_socket() as sock:
+        head = b"POST /vecadd HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n"
+        sock.sendall(head + b"2\r\n{}\r\n0\r\nX: ")
+        wait_until(lambda: memory_in_use(daemon) > 0)
+        wait_until(lambda: nudge(sock) and memory_in_use(daemon) == 0)
 
 
 def test_a_slow_head_is_cut_off(start):
@@ -70,8 +84,8 @@ def test_each_mib_earns_a_second_and_events_have_no_deadline(start):
 
 
 def test_a_reply_that_is_never_read_is_dropped(start):
-    with start("--timeout", "300ms") as daemon, daemon.open_socket() as sock:
-        sock.sendall(raw_head(64 * MIB) + bytes(64 * MIB))
+    with start("--timeout", "5s") as daemon, daemon.open_socket() as sock:
+        sock.sendall(raw_head(32 * MIB) + bytes(32 * MIB))
         assert sock.recv(12) == b"HTTP/1.1 200"
         wait_until(lambda: memory_in_use(daemon) == 0)
 
@@ -85,14 +99,43 @@ def test_announcing_a_body_holds_no_memory(start):
         assert add_raw(daemon, 8 * MIB).status == 200
 
 
-@pytest.mark.parametrize("withheld", [8, 0], ids=["stops sending", "never reads"])
-def test_a_client_that_holds_all_memory_gives_way(start, withheld):
+@pytest.mark.parametrize("habit", ["stops sending", "trickles", "never reads"])
+def test_a_client_that_holds_all_memory_gives_way(start, habit):
     with start("--max-memory", "64MiB", *PATIENT) as daemon, daemon.open_socket() as hog:
-        hog.sendall(raw_head(64 * MIB) + bytes(64 * MIB - withheld))
+        hog.sendall(raw_head(64 * MIB) + bytes(64 * MIB - 60_000 * (habit != "never reads")))
         wait_until(lambda: memory_in_use(daemon) == 64 * MIB)
         daemon.add(SMALL_JOB).assert_problem(503, "out_of_memory")
         assert daemon.get("/healthz").status == 200
-        wait_until(lambda: daemon.add(SMALL_JOB).status == 200)
+        wait_until(
+            lambda: (habit != "trickles" or nudge(hog)) and daemon.add(SMALL_JOB).status == 200
+        )
+
+
+def test_a_lack_of_vector_memory_ends_only_the_upload_that_holds_it(start):
+    with (
+        start("--vector-memory", "1MiB", *PATIENT) as daemon,
+        daemon.open_socket() as hog,
+        daemon.open_socket() as bystander,
+    ):
+        bystander.sendall(raw_head(8))
+        hog.sendall(raw_head(MIB).replace(b"POST /vecadd", b"PUT /vectors/x"))
+        wait_until(lambda: daemon.get("/vectors").json()["used_bytes"] == MIB)
+        wait_until(lambda: daemon.put("y", "[1]").status == 201)
+        Reply.read(hog).assert_problem(408, "request_timeout", says="others waited")
+        bystander.sendall(bytes(8))
+        assert Reply.read(bystander).status == 200
+
+
+def test_neither_probes_nor_streams_can_keep_all_connections(start):
+    with (
+        start("--max-connections", "2", *PATIENT) as daemon,
+        daemon.events(),
+        daemon.open_socket() as sock,
+    ):
+        sock.sendall(b"GET /events HTTP/1.1\r\nHost: x\r\n\r\n")
+        Reply.read(sock).assert_problem(503, "too_many_connections", says="streams")
+        probe = daemon.request("HEAD", "/healthz")
+        assert (probe.status, probe.headers["Connection"]) == (200, "close")
 
 
 @pytest.mark.parametrize("sent", [b"GET /", post_head(10), b"GET / HTTP/1.1\r\nHost: x\r\n\r\n"])
@@ -208,5 +251,5 @@ def test_a_stop_under_load_answers_every_job_that_it_accepted(start):
         wait_until(lambda: daemon.metrics()["gpuserve_jobs_completed_total"] > 300)
         daemon.own_process.terminate()
         assert sum(counts) > 300
-        assert list(events)
+        assert all("jobs" in event for event in events)  # to a clean end, or it would raise
         assert daemon.process.wait() == 0
