@@ -87,7 +87,9 @@ def main() -> None:
             counts["add_longest_raw"] and counts["refused with 503"], "some served, some refused"
         )
         require(peak_mib - rests[0][0] < 3 * OVERLOAD_MEMORY_MIB, "memory passed its cap")
-    require(rests[-1][0] - rests[0][0] < ALLOWED_GROWTH_MIB, "memory grew")
+    # By the least of each half, since what malloc keeps comes and goes.
+    growth_mib = min(rests[ROUNDS // 2 :])[0] - min(rests[: ROUNDS // 2])[0]
+    require(growth_mib < ALLOWED_GROWTH_MIB, "memory grew")
     require(rests[-1][1] == rests[0][1], "descriptors grew")
     print("No reply was wrong or missing.")
 
