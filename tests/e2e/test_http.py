@@ -47,7 +47,6 @@ def test_an_unknown_path(daemon, path):
         (b"GET /healthz HTTP/1.1\r\n\r\n", "Host"),
         (b"GET /healthz%00x HTTP/1.0\r\n\r\n", "NUL"),
         (b"GET /devices?format=text%00x HTTP/1.0\r\n\r\n", "NUL"),
-        (b"GET /healthz\0x HTTP/1.0\r\n\r\n", "NUL"),
         (b"POST /vecadd HTTP/1.0\r\nContent-Length : 2\r\n\r\n{}", "white space"),
         (b"GET /?" + b"x=1&" * 17 + b" HTTP/1.0\r\n\r\n", "at most 16"),
     ],
@@ -58,6 +57,13 @@ def test_a_malformed_head(daemon, request_bytes, says):
     # libmicrohttpd 1.0 refuses some of these itself, in HTML.
     if not reply.body.startswith(b"<html>"):
         reply.assert_problem(400, "bad_request", says=says)
+
+
+def test_a_bare_nul_in_the_path_is_refused(daemon):
+    with daemon.open_socket() as sock:
+        sock.sendall(b"GET /healthz\0x HTTP/1.0\r\n\r\n")
+        # Later versions of libmicrohttpd close the connection before gpuserve sees it.
+        assert sock.makefile("rb").read()[:12] in (b"HTTP/1.1 400", b"")
 
 
 def test_a_whole_url_and_a_padded_header(daemon):
