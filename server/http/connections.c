@@ -24,7 +24,7 @@ void server_connections_notify(void *closure, struct MHD_Connection *connection,
         entry->fd =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         LIST_INSERT_HEAD(&connections->open, entry, link);
-        atomic_fetch_add(&connections->count, 1);
+        connections->unstarted--;
     } else if (entry) {
         if (!entry->has_streamed && server_socket_has_unsent_bytes(entry->fd))
             server_linger_keep(connections->context->linger, entry->fd);
@@ -32,6 +32,13 @@ void server_connections_notify(void *closure, struct MHD_Connection *connection,
         LIST_REMOVE(entry, link);
         free(entry);
     }
+}
+
+void server_connections_drop_unstarted(struct server_connections *connections)
+{
+    if (connections->unstarted)
+        atomic_fetch_sub(&connections->count, connections->unstarted);
+    connections->unstarted = 0;
 }
 
 void server_connections_set_tenant(struct MHD_Connection *connection, struct server_tenant *tenant)

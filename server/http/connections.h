@@ -13,6 +13,7 @@ enum { SERVER_SWEEP_MS = 250 };
 struct server_connections {
     struct server_context *context;
     atomic_size_t count; /* open, or on their way to the loop */
+    size_t unstarted;    /* given to libmicrohttpd, which has not yet said that they are open */
     LIST_HEAD(, server_connection) open;
     int64_t next_sweep_ns;
 };
@@ -31,6 +32,9 @@ struct server_tenant {
     void (*inspect)(struct server_tenant *tenant, const struct server_inspection *inspection);
     bool is_stream; /* nothing waits for a client to read the rest of one */
 };
+
+/* After a run of libmicrohttpd: stops counting those that it failed to take. */
+void server_connections_drop_unstarted(struct server_connections *connections);
 
 /* NULL when the request has ended. */
 void server_connections_set_tenant(struct MHD_Connection *connection, struct server_tenant *tenant);

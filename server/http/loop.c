@@ -36,10 +36,10 @@ struct arrival {
 static void admit(struct gpu_letter *letter)
 {
     struct arrival *arrival = CONTAINER_OF(letter, struct arrival, letter);
+    arrival->loop->connections.unstarted++;
     /* On failure this closes the socket. */
     MHD_add_connection(arrival->loop->daemon, arrival->fd, (struct sockaddr *)&arrival->peer,
                        arrival->peer_bytes);
-    atomic_fetch_sub(&arrival->loop->connections.count, 1);
     free(arrival);
 }
 
@@ -89,6 +89,7 @@ static void *run_loop(void *argument)
         gpu_mailbox_open_all(&loop->mailbox);
         server_connections_sweep(&loop->connections, grace_ends_ns);
         MHD_run(loop->daemon);
+        server_connections_drop_unstarted(&loop->connections);
         size_t tick_ms = api_events_tick(requests->desk);
         bool stays_awake = requests->awake_until_ns && clock_now_ns() < requests->awake_until_ns;
         /* While it only polls, it gives way to any thread on this core: that may be the worker. */

@@ -148,6 +148,19 @@ def test_clients_that_hold_all_connections_give_way(start, sent):
         wait_until(lambda: daemon.add(SMALL_JOB).status == 200)
 
 
+def test_no_connection_is_refused_below_the_limit(start):
+    with start("--max-connections", "4", *PATIENT) as daemon:
+        idle = daemon.own_process.num_fds()
+        for _ in range(500):
+            with ExitStack() as stack:
+                sockets = []
+                for _ in range(4):
+                    sockets.append(stack.enter_context(daemon.open_socket()))
+                    sockets[-1].sendall(b"GET /devices HTTP/1.1\r\nHost: x\r\n\r\n")
+                assert [Reply.read(sock).status for sock in sockets] == [200] * 4
+            wait_until(lambda: daemon.own_process.num_fds() <= idle)
+
+
 @pytest.mark.parametrize("count", [128, 256])
 def test_a_burst_that_is_ready_all_at_once(start, count):
     with start("--threads", "1", *PATIENT) as daemon, ExitStack() as stack:
