@@ -15,6 +15,7 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Cuda.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Flags.cmake)
 
 find_package(Threads REQUIRED)

@@ -9,6 +9,11 @@ add_library(gpuserve_api STATIC
   http/body.c http/media.c http/problem.c http/query.c http/reply.c
   jobs/compute.c jobs/compute_request.c jobs/download.c jobs/headers.c jobs/job.c jobs/options.c
   jobs/result.c jobs/upload.c jobs/upload_stream.c jobs/vecadd.c
-  resources/devices.c resources/doctor.c resources/events.c resources/health.c
+  resources/devices.c resources/doctor.c resources/events.c resources/files.c resources/health.c
   resources/metrics.c resources/selftest.c resources/telemetry.c resources/vectors.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON)
+
+set(web ${PROJECT_SOURCE_DIR}/web)
+file(GLOB_RECURSE web_files CONFIGURE_DEPENDS ${web}/*.html ${web}/*.css ${web}/*.js ${web}/*.svg)
+embed_files(gpuserve_api API_WEB_FILES ${web} ${web_files})
+embed_files(gpuserve_api API_DESCRIPTION ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api/openapi.json)

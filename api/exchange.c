@@ -6,14 +6,20 @@
 #include "api/http/media.h"
 #include "api/routes.h"
 
+enum api_status api_exchange_admit(struct api_exchange *exchange, enum api_audience audience)
+{
+    if (exchange->request.caller <= audience)
+        return API_OK;
+    return api_fail(
+        &exchange->problem, API_UNAUTHORIZED, NULL,
+        "The token is missing or wrong. Send it as the header Authorization: Bearer TOKEN.");
+}
+
 void api_exchange_begin(struct api_exchange *exchange)
 {
     enum api_status status = api_routes_find(exchange);
-    if (exchange->request.caller > (status ? API_TOKEN_HOLDERS : exchange->route->audience))
-        api_fail(
-            &exchange->problem, API_UNAUTHORIZED, NULL,
-            "The token is missing or wrong. Send it as the header Authorization: Bearer TOKEN.");
-    else if (!status && exchange->route->begin)
+    if (!api_exchange_admit(exchange, status ? API_TOKEN_HOLDERS : exchange->route->audience) &&
+        !status && exchange->route->begin)
         exchange->route->begin(exchange);
 }
 

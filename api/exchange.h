@@ -32,6 +32,10 @@ struct api_exchange {
 /* Routes the request and checks its head. */
 void api_exchange_begin(struct api_exchange *exchange);
 
+/* Fails unless the caller belongs to `audience`. */
+MUST_CHECK enum api_status api_exchange_admit(struct api_exchange *exchange,
+                                              enum api_audience audience);
+
 /* Takes what it can, and leaves in `*bytes` how many it has not. False if another thread now owns
  * the exchange, until `wake`. */
 MUST_CHECK bool api_exchange_receive(struct api_exchange *exchange, const char *data,

@@ -12,6 +12,7 @@
 #include "api/resources/devices.h"
 #include "api/resources/doctor.h"
 #include "api/resources/events.h"
+#include "api/resources/files.h"
 #include "api/resources/health.h"
 #include "api/resources/metrics.h"
 #include "api/resources/selftest.h"
@@ -19,6 +20,7 @@
 #include "api/resources/vectors.h"
 #include "gpu/base/text.h"
 
+static enum api_status begin_index(struct api_exchange *exchange);
 static enum api_status answer_index(struct api_exchange *exchange);
 
 static const struct api_route ROUTES[] = {
@@ -51,7 +53,12 @@ static const struct api_route ROUTES[] = {
      .audience = API_ANYONE},
     {"GET", "/readyz", "Succeeds if the daemon can take a job", .answer = api_readiness_answer,
      .audience = API_ANYONE},
-    {"GET", "/", "Lists the routes", .answer = answer_index},
+    {"GET", "/openapi.json", "Describes every route, in OpenAPI 3.1",
+     .answer = api_files_answer_description},
+    {"GET", "/web/{file}", "Gives a file of the dashboard, such as the module client.js",
+     .answer = api_files_answer_asset, .id_has_slashes = true, .audience = API_ANYONE},
+    {"GET", "/", "Gives the dashboard to a browser, and otherwise lists the routes", begin_index,
+     answer_index, .audience = API_ANYONE},
 };
 _Static_assert(COUNT_OF(ROUTES) < API_MAX_ROUTES, "a tally has a row for every route");
 
@@ -66,8 +73,24 @@ const struct api_route *api_routes_by_number(size_t number)
     return number ? &ROUTES[number - 1] : &OTHER;
 }
 
+static bool wants_page(const struct api_request *request)
+{
+    static const char *const OFFERS[] = {API_TYPE_JSON, "text/html"};
+    return api_media_choose(request->accept, OFFERS, COUNT_OF(OFFERS), 0) == 1;
+}
+
+/* The page is for anyone, since it is what asks for the token. */
+static enum api_status begin_index(struct api_exchange *exchange)
+{
+    api_reply_add_header(&exchange->reply, "Vary", "Accept");
+    return wants_page(&exchange->request) ? API_OK
+                                          : api_exchange_admit(exchange, API_TOKEN_HOLDERS);
+}
+
 static enum api_status answer_index(struct api_exchange *exchange)
 {
+    if (wants_page(&exchange->request))
+        return api_files_answer_page(exchange);
     json_t *routes = json_array();
     for (const struct api_route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++)
         json_array_append_new(routes, json_pack("{s:s, s:s, s:s}", "method", route->method, "path",
@@ -91,7 +114,10 @@ static bool matches_path(const struct api_route *route, struct api_exchange *exc
     if (strncmp(path, route->path, fixed_length) != 0)
         return false;
     const char *rest = path + fixed_length;
-    size_t id_length = route->path[fixed_length] ? strcspn(rest, "/") : 0;
+    size_t id_length =
+        route->path[fixed_length] ? strcspn(rest, route->id_has_slashes ? "" : "/") : 0;
+    if (id_length > 0 && rest[id_length - 1] == '/')
+        id_length--;
     const char *tail = id_length ? strchr(route->path, '}') + 1 : "";
     if (id_length >= sizeof exchange->id || (route->path[fixed_length] && !id_length) ||
         strncmp(rest + id_length, tail, strlen(tail)) != 0)

@@ -100,9 +100,9 @@ static void announce(const struct daemon *daemon)
     const struct server_listener *listener = &daemon->legacy->listener;
     bool is_unix = listener->unix_path[0] != '\0';
     server_log(CONFIG_LOG_INFO,
-               "Listening on %s with jobs on %s. Try: curl %s%s%s%s/vecadd -d "
+               "Listening on %s with jobs on %s.%s Try: curl %s%s%s%s/vecadd -d "
                "'{\"a\":[1,2,3],\"b\":[0.1,0.2,0.3]}'",
-               listener->url, place,
+               listener->url, place, is_unix ? "" : " Open it in a browser for the dashboard.",
                daemon->context.settings->token[0] ? "-H \"Authorization: Bearer $TOKEN\" " : "",
                is_unix ? "--unix-socket " : "", listener->unix_path,
                is_unix ? " localhost" : listener->url);

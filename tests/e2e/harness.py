@@ -172,7 +172,7 @@ class Daemon:
         }
         assert self.get("/vectors/absent").status == 404
         for path in paths - {"/events", "/vectors/{name}"}:
-            assert self.get(path.replace("{id}", "0")).status == 200
+            assert self.get(path.format(id=0, file="client.js")).status == 200
         with self.events() as events:
             assert next(events)
 

@@ -20,11 +20,11 @@ def guarded(command):
         assert TOKEN not in daemon.log
 
 
-def test_every_route_but_the_health_checks_needs_the_token(guarded):
+def test_every_route_but_health_checks_and_static_files_needs_the_token(guarded):
     for route in [*guarded.get("/", **BEARER).json()["routes"], {"method": "GET", "path": "/nope"}]:
-        path = re.sub("{.*}", "x", route["path"])
+        path = route["path"].format(id=0, name="x", file="client.js")
         reply = guarded.request(route["method"], path)
-        if path in ("/healthz", "/readyz"):
+        if path in ("/healthz", "/readyz", "/web/client.js"):
             assert reply.status == 200
         else:
             reply.assert_problem(401, "unauthorized", says="Authorization: Bearer")

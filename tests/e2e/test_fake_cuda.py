@@ -98,6 +98,12 @@ def test_text_has_every_property_aligned_and_with_units(three_gpus):
     assert set(three_gpus.get("/devices/0").json()["properties"]) <= set(rows)
     assert rows["totalGlobalMem"] == "150109880320 bytes (139.8 GiB)"
     assert rows["maxThreadsDim"] == "1024 x 1024 x 64 threads"
+    units = three_gpus.get("/devices/0").json()["property_units"]
+    assert (units["memoryClockRate"], units["l2CacheSize"], units.get("major")) == (
+        "kHz",
+        "bytes",
+        None,
+    )
     assert (rows["memoryClockRate"], rows["clockRate"]) == ("3201000 kHz", "unknown")
     three_gpus.get("/devices?format=xml").assert_problem(422, "invalid_field", "format")
     three_gpus.get("/devices", Accept="text/csv").assert_problem(406, "not_acceptable")

@@ -50,9 +50,13 @@ char *api_device_json(const struct api_device_state *state)
     for (size_t index = 0; index < device->peer_count; index++)
         json_array_append_new(peers, json_integer(device->peers[index]));
     json_t *properties = json_object();
-    for (size_t index = 0; index < device->property_count; index++)
-        json_object_set_new(properties, device->properties[index].name,
-                            property_value(&device->properties[index]));
+    json_t *units = json_object();
+    for (size_t index = 0; index < device->property_count; index++) {
+        const struct gpu_property *property = &device->properties[index];
+        json_object_set_new(properties, property->name, property_value(property));
+        if (property->unit[0])
+            json_object_set_new(units, property->name, json_string(property->unit));
+    }
 
     json_t *document = summary(state);
     json_object_set_new(document, "peak_memory_bandwidth_bytes_per_second",
@@ -62,6 +66,7 @@ char *api_device_json(const struct api_device_state *state)
     json_object_set_new(document, "peers", peers);
     json_object_set_new(document, "telemetry", api_sample_json(sample));
     json_object_set_new(document, "properties", properties);
+    json_object_set_new(document, "property_units", units);
     return api_document_print(document);
 }
 

@@ -1,0 +1,39 @@
+import os
+import shutil
+
+import pytest
+from harness import PATIENCE_SECONDS
+
+# Names under .test are pages of another origin, on this machine. No other name resolves.
+HOSTS = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium")
+    api = pytest.importorskip("playwright.sync_api")
+    api.expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[HOSTS, "--no-proxy-server"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. An uncaught exception, or a breach of its policy, fails the test."""
+    contexts, faults = [], []
+
+    def open_page(url, **options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -1,0 +1,125 @@
+"""The client module, from a page of another origin."""
+
+import functools
+import http.server
+import re
+import shutil
+import threading
+
+import pytest
+from dashboard import TOKEN
+from harness import ROOT, run
+
+CALL = """async ([module, where, code]) => {
+    const {Client, GpuserveError} = await import(module);
+    const work = new (async () => {}).constructor("client", code);
+    return work(new Client(where)).catch((error) => {
+        if (!(error instanceof GpuserveError)) throw error;
+        return [error.code, error.field, error.column, error.status].filter(Boolean);
+    });
+}"""
+
+
+@pytest.fixture(scope="module")
+def site():
+    """Another origin, with its own copy of the module."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=ROOT / "web")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield lambda name: f"http://{name}.test:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture
+def call(start, site, visit):
+    with start("--cors-origin", site("friend"), GPUSERVE_TOKEN=TOKEN) as daemon:
+        page = visit(f"{site('friend')}/common/")
+        yield lambda code, token=TOKEN: page.evaluate(
+            CALL, [f"{daemon.url}/web/client.js", {"token": token}, code]
+        )
+
+
+def test_typed_arrays_go_in_and_out(call, backend):
+    for array, dtype, suffix in [
+        ("Float32Array", "float32", ""),
+        ("Float64Array", "float64", ""),
+        ("Int32Array", "int32", ""),
+        ("BigInt64Array", "int64", "n"),
+    ]:
+        assert call(f"""
+            const all = {array}.of({", ".join(f"{each}{suffix}" for each in [9, 1, 2, 10, 20])});
+            const sum = await client.add(all.subarray(1, 3), all.subarray(3));
+            const {{values, dtype, backend, timing}} = sum;
+            return [values.constructor.name, `${{values}}`, dtype, backend, Object.keys(timing)];
+        """) == [array, "11,22", dtype, backend, ["decode", "queue", "run", "encode"]]
+    assert call("return (await client.add(new Int32Array(), new Int32Array())).values.length") == 0
+
+
+def test_json_inputs_keep_what_stringify_would_lose(call):
+    assert call("""
+        const x = Float32Array.of(NaN, -Infinity, -0, 0.1);
+        const {values} = await client.compute("k*x", {k: 1, x});
+        const big = await client.compute("sum(x)", {x: BigInt64Array.of(2n ** 53n, 1n)});
+        return [x.every((each, index) => Object.is(each, values[index])), `${big.values}`];
+    """) == [True, "9007199254740993"]
+
+
+def test_resident_vectors_and_events(call):
+    assert call("""
+        let sent = 0;
+        const onProgress = (bytes) => (sent = bytes);
+        const x = await client.put("x", Int32Array.of(1, 2, 3, 4), {onProgress});
+        const y = await client.store("y", "x*x");
+        const slice = await client.get("y", {start: 1, step: 2, onProgress() {}});
+        await client.delete("x");
+        const names = (await client.json("vectors")).vectors.map(({name}) => name);
+        for await (const {jobs} of client.events())
+            return [x.dtype, sent, y.bytes, `${slice.values}`, names, jobs.completed];
+    """) == ["int32", 16, 16, "4,16", ["y"], 1]
+
+
+def test_errors_are_exceptions_with_a_code_and_a_field(call):
+    for code, error in [
+        ("add([1, 2.5], [1, 2], {dtype: 'int32'})", ["invalid_element", "a[1]", 422]),
+        ("compute('1 + nope')", ["unknown_name", "expr", 5, 422]),
+        ("get('absent', {onProgress() {}})", ["vector_not_found", 404]),
+        ("add(Float32Array.of(1), Float32Array.of(1, 2, 3))", ["length_mismatch", "b"]),
+        ("add(Float32Array.of(1), Int32Array.of(1))", ["conflicting_field", "b"]),
+        ("put('x', Float32Array.of(1), {dtype: 'int32'})", ["conflicting_field", "values"]),
+        ("compute('x', {x: Uint8Array.of(1)})", ["invalid_field", "inputs.x"]),
+        ("compute('arange(3)', {}, {maxLength: 2})", ["result_too_long"]),
+        ("get('')", ["unexpected_reply", 200]),
+    ]:
+        assert call(f"await client.{code}") == error
+    assert call("await client.add([1], [2])", token="wrong") == ["unauthorized", 401]
+
+
+def test_the_example_in_the_docs_runs_in_node(start, tmp_path):
+    if not shutil.which("node") or run("node", "-e", "fetch").returncode:
+        pytest.skip("needs Node 18 or later")
+    example = re.search(r"```js\n(.*?)```", (ROOT / "docs/dashboard.md").read_text(), re.S)[1]
+    shutil.copy(ROOT / "web/client.js", tmp_path / "client.mjs")
+    with start() as daemon:
+        example = example.replace("http://localhost:8080/web/client.js", "./client.mjs")
+        (tmp_path / "example.mjs").write_text(
+            example.replace("Client()", f"Client({{url: '{daemon.url}'}})")
+        )
+        printed = run("node", tmp_path / "example.mjs", FORCE_COLOR=None).stdout
+    assert printed == "Float32Array(2) [ 11, 22 ]\nunknown_name expr 11\n"
+
+
+def test_another_origin_is_refused_and_runs_nothing(start, site, visit):
+    with start("--cors-origin", site("friend")) as daemon:
+        job = ["/client.js", {"url": daemon.url}, "return (await client.add([1], [2])).values[0]"]
+        stranger = visit(f"{site('stranger')}/common/")
+        assert stranger.evaluate(CALL, job) == ["unreachable"]
+        # This kind has no preflight, so only the daemon can stop it.
+        blind = (
+            """url => fetch(url, {method: "POST", mode: "no-cors", body: '{"a":[1],"b":[2]}'})"""
+        )
+        stranger.evaluate(blind, f"{daemon.url}/vecadd")
+        refusals = [
+            count for name, count in daemon.metrics().items() if "origin_not_allowed" in name
+        ]
+        assert (sum(refusals), daemon.metrics()["gpuserve_jobs_completed_total"]) == (2, 0)
+        assert visit(f"{site('friend')}/common/").evaluate(CALL, job) == 3

@@ -1,0 +1,233 @@
+"""Jobs from the page."""
+
+import json
+import math
+import re
+import sys
+
+import numpy as np
+import pytest
+from dashboard import (
+    TOKEN,
+    add,
+    choose_file,
+    compute,
+    download,
+    enter_token,
+    expect,
+    expect_error,
+    expect_result,
+    heights,
+    live,
+    press_run,
+    values_of,
+)
+from harness import run, wait_until
+from vectors import download as fetch
+
+
+@pytest.fixture
+def own(start):
+    with start("--timeout", "1h") as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def page(own, visit):
+    return live(visit(own.url))
+
+
+def residents(daemon, **headers):
+    return [vector["name"] for vector in daemon.get("/vectors", **headers).json()["vectors"]]
+
+
+def test_a_job_by_keyboard_alone(page):
+    for key in ["Tab", "Enter", *["Tab"] * 8]:
+        page.keyboard.press(key)
+    expect(values_of(page, "a")).to_be_focused()
+    page.keyboard.press("Control+a")
+    page.keyboard.type("0 4 1")
+    page.keyboard.press("Control+Enter")
+    expect_result(page, "0.1, 4.2, 1.3")
+    assert heights(page.locator(".graph"))[::2] == [0, 1000, 293]
+    stages = ["decode", "queue", "run", "encode", "network and browser"]
+    expect(page.locator(".stages dt")).to_have_text(stages)
+    assert np.load(download(page, ".npy")).tolist() == [0.1, 4.2, 1.3]
+    assert download(page, ".csv").read_text() == "0.1\n4.2\n1.3\n"
+
+
+def test_no_digit_is_lost_or_made_up(page):
+    for dtype, a, b, shown in [
+        ("int64", "9007199254740993, -1", "2, 1", "9007199254740995, 0"),
+        ("int32", "2147483647", "1", "-2147483648"),
+        ("float32", "0.1, 16777216", "0, 1", "0.1, 16777216"),
+        ("float64", "-0, nan, 1e308, 1", "-0, 1, 1e308, 1", "-0, NaN, Infinity, 2"),
+    ]:
+        page.get_by_label("Type").select_option(dtype)
+        add(page, a, b)
+        expect_result(page, shown)
+        saved = np.load(download(page, ".npy"))
+        assert saved.dtype == dtype
+        np.testing.assert_array_equal(saved, np.array(shown.split(", "), dtype))
+    expect(page.locator(".caption")).to_contain_text("2 NaN or infinite values")
+
+
+def test_errors_point_at_their_place(page):
+    add(page, "1\n2\n3", "Price\n1\n2,5\n3")
+    expect_error(page, "Line 3: “2,5” is ambiguous", "2,5")
+    add(page, "1, 2", "1")
+    expect_error(page, "a has 2 elements and b has 1")
+    add(page, "", "1")
+    expect_error(page, "a is empty")
+    page.get_by_label("Type").select_option("int32")
+    add(page, "1, 2, 3", "4, 5.5, 6")
+    expect_error(page, "b[1]", "5.5")
+    page.get_by_label("Type").select_option("float32")
+    compute(page, "k*x + $")
+    expect_error(page, "Column 7", "$")
+    assert page.locator("#caret").text_content() == "k*x + $\n      ^"
+    values_of(page, "y").fill("1, 2, 3, 4, 1e39, 6")
+    compute(page, "k*x + y")
+    expect_error(page, "y[4]", "1e39")
+    page.get_by_label("Name of the input").nth(2).fill("x")
+    press_run(page)
+    expect_error(page, "Two inputs are named x")
+    page.get_by_label("Remove the input").nth(2).click()
+    compute(page, "k*x")
+    expect_result(page, "7.5, 2.5, 10, 2.5, 12.5, 22.5")
+    expect(page.locator("#job-error")).to_be_hidden()
+
+
+def test_every_example_runs(page):
+    for example in page.locator("#examples button").all():
+        example.click()
+        expect(page.locator("#result .values")).to_be_visible()
+    expect(example).to_contain_text("100 million")
+    assert float(page.locator("#result .values").inner_text()) == pytest.approx(math.pi, abs=1e-3)
+
+
+@pytest.mark.parametrize("flags", [[], ["--max-memory", "4MiB"]])
+def test_a_large_result_is_plotted_from_a_slice_and_then_freed(start, visit, flags):
+    with start(*flags) as daemon:
+        page = live(visit(daemon.url))
+        compute(page, "arange(2e6)")
+        expect_result(page, re.compile(r"^\[::20\] = 0, 20, 40,"))
+        expect(page.locator(".caption")).to_contain_text("slice: one value in every 20")
+        assert len(residents(daemon)) == 1
+        if flags:
+            page.get_by_role("button", name=".npy").click()
+            expect(page.locator("#result .error")).to_contain_text("max-memory")
+            page.goto("about:blank")
+        else:
+            np.testing.assert_array_equal(np.load(download(page, ".npy")), np.arange(2e6))
+            compute(page, "1 + 1")
+        wait_until(lambda: not residents(daemon))
+
+
+def test_files_become_resident_vectors_that_can_be_deleted(own, page, tmp_path):
+    big = np.arange(3_000_000, dtype="float64")
+    np.save(tmp_path / "big.npy", big)
+    watch = """bar => new MutationObserver(() => (window.most = bar.value))
+        .observe(bar, {attributeFilter: ["value"]})"""
+    page.get_by_label("Upload").first.evaluate(watch)
+    choose_file(page, 0, tmp_path / "big.npy")
+    expect(page.locator(".file").first).to_contain_text("3,000,000 float64 values, resident as a")
+    assert page.evaluate("window.most") == 1
+    np.testing.assert_array_equal(fetch(own, "a"), big)
+
+    dropped = page.evaluate_handle("""() => {
+        const dropped = new DataTransfer();
+        dropped.items.add(new File(["[1, 2]"], "small.json", {type: "application/json"}));
+        return dropped;
+    }""")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    page.locator(".input").first.dispatch_event("drop", {"dataTransfer": dropped})
+    expect(values_of(page, "a")).to_be_visible()
+    assert len(fetch(own, "a")) == len(big)
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.locator(".input").first.dispatch_event("drop", {"dataTransfer": dropped})
+    (tmp_path / "column.csv").write_bytes(b"\xef\xbb\xbfPrice\r\n10\r\n20\r\n")
+    choose_file(page, 1, tmp_path / "column.csv")
+    page.get_by_label("Keep as").fill("total")
+    press_run(page)
+    expect_result(page, "11, 22")
+
+    expect(page.locator("#vectors tbody th")).to_have_text(["a", "total"])
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Delete a").click()
+    expect(page.locator("#vectors tbody th")).to_have_text(["total"])
+    assert residents(own) == ["total"]
+
+
+def test_a_bad_file_gets_the_cause(start, visit, tmp_path):
+    np.save(tmp_path / "large.npy", np.zeros(2**22))
+    (tmp_path / "holes.json").write_text("[1, null]")
+    (tmp_path / "long.csv").write_text("1\n" * 1_000_001)
+    with start("--vector-memory", "1MiB") as daemon:
+        page = live(visit(daemon.url))
+        for name, cause in [
+            ("large.npy", "vector-memory"),
+            ("holes.json", "null"),
+            ("long.csv", "2 MB"),
+        ]:
+            choose_file(page, 0, tmp_path / name)
+            expect_error(page, re.compile(f"^{name}: .*{cause}"))
+
+
+def test_a_job_can_be_cancelled(start_fake, gate, visit):
+    with start_fake(FAKE_CUDA_GATE=gate) as daemon:
+        page = live(visit(daemon.url))
+        compute(page, "sum(x)")
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.locator("#result .empty")).to_have_text("Cancelled.")
+        gate.unlink()
+        press_run(page)
+        expect_result(page, "23")
+
+
+@pytest.mark.parametrize("kind", ["add", "long add", "file and slice"])
+def test_the_code_to_copy_runs_the_same_job(start, visit, tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    file = tmp_path / "it's [1] #.npy"
+    np.save(file, np.arange(1_100_000, dtype="int32"))
+    with start(GPUSERVE_TOKEN=TOKEN) as daemon:
+        page = visit(daemon.url, permissions=["clipboard-read", "clipboard-write"])
+        enter_token(page, TOKEN)
+        live(page).get_by_label("Type").select_option("int32")
+        if kind == "file and slice":
+            page.get_by_role("radio", name="Expression").check()
+            choose_file(page, 1, file)
+            values_of(page, "k").fill("3")
+            compute(page, "k*x")
+            expected = list(range(0, 3_300_000, 33))
+        else:
+            count = 3 if kind == "add" else 20_000
+            column = "\n".join(map(str, range(count)))
+            for name in "ab":
+                values_of(page, name).evaluate("(field, text) => { field.value = text; }", column)
+            press_run(page)
+            expected = list(range(0, 2 * count, 2))
+
+        def copy(language):
+            page.get_by_role("radio", name=language).check()
+            page.get_by_role("button", name="Copy").click()
+            code = page.evaluate("navigator.clipboard.readText()")
+            assert "s3cret" not in code
+            for name in residents(daemon, Authorization=f"Bearer {TOKEN}"):
+                daemon.request("DELETE", f"/vectors/{name}", Authorization=f"Bearer {TOKEN}")
+            return code
+
+        for language, program in [("curl", "bash"), ("Python", sys.executable)]:
+            (tmp_path / "copied").write_text(copy(language))
+            printed = run(
+                program, "copied", GPUSERVE_TOKEN=TOKEN, no_proxy="*"
+            ).stdout.splitlines()[-1]
+            assert json.loads(re.search(r"result.: ?(\[.*?\])", printed)[1]) == expected
+
+        code, other = copy("JavaScript"), page.context.new_page()
+        other.route("**/*.npy", lambda route: route.fulfill(path=file))
+        other.on("dialog", lambda dialog: dialog.accept(TOKEN))
+        other.goto(f"{daemon.url}/healthz")
+        with other.expect_console_message(lambda said: said.type == "log") as logged:
+            other.add_script_tag(content=code, type="module")
+        assert json.loads(logged.value.args[0].evaluate("values => `[${values}]`")) == expected

@@ -1,0 +1,49 @@
+/** Numbers as text. Always with a decimal point, as the workbench reads them. */
+
+const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const ROUNDED = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+const COMPACT = new Intl.NumberFormat("en-US", {
+  maximumSignificantDigits: 3,
+  notation: "compact",
+});
+
+export const whole = WHOLE.format;
+export const rounded = ROUNDED.format;
+export const compact = COMPACT.format;
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} count */
+export function bytes(count) {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(count, 1)) / 10));
+  const amount = count / 1024 ** power;
+  return `${amount < 100 ? rounded(amount) : whole(amount)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/** @param {number} ms */
+export function duration(ms) {
+  if (ms < 1) return `${rounded(ms * 1000)} µs`;
+  return ms < 1000 ? `${rounded(ms)} ms` : `${rounded(ms / 1000)} s`;
+}
+
+/**
+ * The fewest digits that read back as the same value.
+ * @param {ArrayLike<number | bigint>} values
+ * @param {number} index
+ */
+export function exact(values, index) {
+  const value = values[index];
+  if (Object.is(value, -0)) return "-0";
+  for (let digits = 1; values instanceof Float32Array && digits <= 9; digits++) {
+    const shorter = Number(Number(value).toPrecision(digits));
+    if (Math.fround(shorter) === value) return String(shorter);
+  }
+  return String(value);
+}
+
+/** @param {string} name */
+export const words = (name) => name.replaceAll("_", " ");

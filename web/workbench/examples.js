@@ -1,0 +1,31 @@
+/**
+ * @typedef {{title: string, expr?: string, inputs: Record<string, string>, dtype?: string}} Example
+ *   With no `expr`, an add.
+ */
+
+/** @type {Example[]} */
+export const EXAMPLES = [
+  { title: "A small add", inputs: { a: "1, 2, 3", b: "0.1, 0.2, 0.3" } },
+  {
+    title: "Scale and shift",
+    expr: "k*x + y",
+    inputs: { k: "2.5", x: "3, 1, 4, 1, 5, 9", y: "10, 20, 30, 20, 10, 0" },
+  },
+  {
+    title: "Z-scores",
+    expr: "(x - mean(x)) / std(x)",
+    inputs: { x: "21.3, 21.9, 20.8, 21.5, 29.4, 21.1, 20.7, 21.6" },
+  },
+  {
+    title: "A wave of 10 million",
+    expr: "sin(linspace(0, 60, 1e7)) * exp(-linspace(0, 3, 1e7))",
+    inputs: {},
+    dtype: "float32",
+  },
+  {
+    title: "π from 100 million points",
+    expr: "4 * mean(random(1e8, 1)**2 + random(1e8, 2)**2 < 1)",
+    inputs: {},
+    dtype: "float32",
+  },
+];

@@ -1,0 +1,132 @@
+/**
+ * A job as code to copy. None of it holds the token.
+ * @import {Outcome} from "./runner.js"
+ * @typedef {{url: string, token: string}} Daemon
+ * @typedef {(daemon: Daemon, outcome: Outcome) => (string | false | undefined)[]} Writer
+ */
+
+const LONGEST_ARGUMENT = 4000; // longer bodies go to standard input, since arguments have a limit
+
+/**
+ * Also a literal of Python and of JavaScript.
+ * @param {unknown} value
+ * @returns {string}
+ */
+function literal(value) {
+  if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
+  if (typeof value !== "object" || !value) return JSON.stringify(value);
+  const members = Object.entries(value).filter(([, member]) => member !== undefined);
+  return `{${members.map(([key, member]) => `${literal(key)}: ${literal(member)}`).join(", ")}}`;
+}
+
+/** @param {string} text */
+const shellWord = (text) =>
+  /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+
+/**
+ * @param {string} url
+ * @param {Record<string, unknown>} parameters
+ */
+function withQuery(url, parameters) {
+  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
+  return given.length ? `${url}?${given.map((pair) => pair.join("=")).join("&")}` : url;
+}
+
+/**
+ * The requests that a job comes to.
+ * @param {Daemon} daemon
+ * @param {Outcome} outcome
+ */
+function requests({ url }, { job: { expr, inputs, uploads, store, dtype, device }, step }) {
+  const fields =
+    expr === undefined
+      ? inputs
+      : { expr, inputs: Object.keys(inputs).length ? inputs : undefined, store };
+  return {
+    puts: uploads.map(({ name, file, ...options }) => ({
+      file,
+      url: withQuery(`${url}vectors/${name}`, options),
+    })),
+    post: url + (expr === undefined ? "vecadd" : "compute"),
+    body: literal({ ...fields, dtype, device }),
+    get: store && `${url}vectors/${store}${step > 1 ? `?step=${step}` : ""}`,
+  };
+}
+
+/** @type {Writer} */
+function curl(daemon, outcome) {
+  const { puts, post, body, get } = requests(daemon, outcome);
+  const command = daemon.token ? 'curl -H "Authorization: Bearer $GPUSERVE_TOKEN"' : "curl";
+  const data =
+    body.length > LONGEST_ARGUMENT
+      ? `-d @- <<'JSON'\n${body}\nJSON`
+      : `\\\n  -d ${shellWord(body)}`;
+  return [
+    ...puts.map(({ file, url }) => `${command} -gT ${shellWord(`./${file}`)} ${shellWord(url)}`),
+    `${command} ${shellWord(post)} ${data}`,
+    get && `${command} ${shellWord(get)}`,
+  ];
+}
+
+/** @type {Writer} */
+function python(daemon, outcome) {
+  const { puts, post, body, get } = requests(daemon, outcome);
+  return [
+    daemon.token && "import os",
+    "import requests\n",
+    "session = requests.Session()",
+    daemon.token && 'session.headers["Authorization"] = "Bearer " + os.environ["GPUSERVE_TOKEN"]',
+    ...puts.map(
+      ({ file, url }) =>
+        `with open(${literal(file)}, "rb") as file:\n    session.put(${literal(url)}, data=file).raise_for_status()`,
+    ),
+    `job = ${body}`,
+    `reply = session.post(${literal(post)}, json=job)`,
+    get && `reply.raise_for_status()\nreply = session.get(${literal(get)})`,
+    "print(reply.json())",
+  ];
+}
+
+/** @type {Writer} */
+function javascript(
+  { url, token },
+  { job: { expr, inputs, uploads, store, dtype, device }, step },
+) {
+  /**
+   * Empty objects at the end are left out.
+   * @param {string} method
+   * @param {...unknown} values
+   */
+  const call = (method, ...values) =>
+    `await client.${method}(${values
+      .map(literal)
+      .join(", ")
+      .replace(/(, \{\})+$/, "")})`;
+  const options = { dtype, device };
+  const direct =
+    expr === undefined
+      ? call("add", inputs.a, inputs.b, options)
+      : call("compute", expr, inputs, options);
+  return [
+    `import { Client } from ${literal(`${url}web/client.js`)};\n`,
+    `const client = new Client(${token && '{ token: prompt("Token") }'});`,
+    ...uploads.map(({ name, file, ...rest }) => {
+      const blob = `await (await fetch(${literal(encodeURIComponent(file))})).blob()`;
+      return `await client.put(${literal(name)}, ${blob}${`, ${literal(rest)}`.replace(", {}", "")});`;
+    }),
+    store && `${call("store", store, expr, inputs, options)};`,
+    `const { values } = ${store ? call("get", store, step > 1 ? { step } : {}) : direct};`,
+    "console.log(values);",
+  ];
+}
+
+/** @type {Record<string, Writer>} */
+const WRITERS = { curl, python, javascript };
+
+/**
+ * @param {string} language
+ * @param {Daemon} daemon
+ * @param {Outcome} outcome
+ */
+export const snippet = (language, daemon, outcome) =>
+  WRITERS[language](daemon, outcome).filter(Boolean).join("\n");
