@@ -47,6 +47,9 @@ const trim = ({ text, start }) => ({
   start: start + text.length - text.trimStart().length,
 });
 
+/** @param {Piece} line */
+const dropSeparator = ({ text, start }) => ({ text: text.replace(/[,;]$/, ""), start });
+
 /** @param {string} text */
 const plain = (text) => text.replace(/^["'](.*)["']$/, "$1").replaceAll("−", "-");
 
@@ -161,12 +164,14 @@ export function readNumbers(input) {
     ? trim({ text: whole.text.slice(1, -1), start: whole.start + 1 })
     : whole;
   const lines = matches(body, /^.*$/gm).map(trim);
-  const heading =
-    !isBracketed && lines.length > 1 && isHeading(plain(lines[0].text)) ? plain(lines[0].text) : "";
+  const first = plain(dropSeparator(lines[0]).text);
+  const heading = !isBracketed && lines.length > 1 && isHeading(first) ? first : "";
   const rows = heading ? lines.slice(1) : lines;
   const isList =
     !heading && (isBracketed || rows.slice(0, -1).every(({ text }) => text.endsWith(",")));
-  const pieces = isList ? splitList(input, body, isBracketed) : checkColumn(input, rows);
+  const pieces = isList
+    ? splitList(input, body, isBracketed)
+    : checkColumn(input, rows.map(dropSeparator));
   const isScalar = pieces.length === 1 && pieces[0].text === whole.text;
   return { pieces, values: pieces.map((piece) => readValue(input, piece)), heading, isScalar };
 }
