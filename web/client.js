@@ -233,13 +233,15 @@ const toRaw = (...vectors) => new Blob(/** @type {BlobPart[]} */ (vectors), { ty
 
 /** @param {unknown} document */
 function toJson(document) {
-  // JSON.stringify alone would lose NaN, the infinities and -0, and throw at a BigInt.
+  // JSON.stringify alone loses NaN, infinities, -0 and the last digits of 2**60, and refuses BigInts.
   const text = JSON.stringify(document, (_, value) => {
     if (isTyped(value)) return [...value];
     if (Object.is(value, -0)) return "-0.0";
-    const isLost =
-      typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value));
-    return isLost ? String(value) : value;
+    if (typeof value === "bigint") return String(value);
+    if (typeof value !== "number") return value;
+    if (!Number.isFinite(value)) return String(value);
+    const isLongInteger = Math.abs(value) >= 2 ** 53 && Math.abs(value) <= 2 ** 63;
+    return isLongInteger ? String(BigInt(value)) : value;
   });
   return new Blob([text], { type: "application/json" });
 }

@@ -73,7 +73,7 @@ export class Plot {
       );
       paths.line += `M${points.join(" ")}`;
       paths.area += `M${run[0].x},${SIZE} ${points.join(" ")}V${SIZE}Z`;
-      if (series.marksPoints) paths.dots += `M${points.join("M")}`;
+      if (series.marksPoints || run.length === 1) paths.dots += `M${points.join("M")}`;
     }
     for (const [name, path] of Object.entries(paths))
       find(`.${name}`, this.root).setAttribute("d", path);
@@ -102,8 +102,11 @@ export class Plot {
     const tip = find(".tip", this.root);
     this.#cursorX = x;
     cursor.hidden = tip.hidden = x === undefined || !series?.count;
-    if (x === undefined || !series?.count) return;
-    const index = Plot.#nearest(series, x);
+    if (!series?.count) {
+      this.#field.ariaValueText = "no values";
+      return;
+    }
+    const index = Plot.#nearest(series, x ?? 1);
     this.#field.style.setProperty("--at", `${100 * series.x(index)}%`);
     this.#field.ariaValueNow = (100 * series.x(index)).toFixed();
     this.#field.ariaValueText = tip.textContent = series.describe(index);

@@ -59,11 +59,13 @@ export class Chart {
 
   /**
    * @param {number} nowMs
-   * @param {{limit?: number | null, scale?: number, note?: string}} [options] `limit` is shown
+   * @param {{limit?: number | null, scale?: number, note?: string, keepsLast?: boolean}} [options]
+   *   `limit` is shown
    *   beside the
-   *   value. The axis reaches it, or else `scale`.
+   *   value. The axis reaches it, or else `scale`. With `keepsLast`, a gap leaves the last value in
+   * view standing.
    */
-  draw(nowMs, { limit, scale = 1, note = "" } = {}) {
+  draw(nowMs, { limit, scale = 1, note = "", keepsLast } = {}) {
     const minutes = Number(/** @type {HTMLInputElement} */ (find(":checked", spanChoice)).value);
     const spanMs = minutes * 60_000;
     const points = this.#points.filter(({ ms }) => ms >= nowMs - spanMs);
@@ -71,7 +73,10 @@ export class Chart {
     const top = limit ? Math.max(limit, highest) : roundUp(Math.max(scale, highest));
     const text = (/** @type {Point | undefined} */ point) =>
       typeof point?.value === "number" ? this.#format(point.value) : "–";
-    say(find(".value", this.root), text(this.#points.at(-1)));
+    say(
+      find(".value", this.root),
+      text(keepsLast ? points.findLast(({ value }) => value !== null) : this.#points.at(-1)),
+    );
     say(find(".limit", this.root), limit ? `of ${this.#format(limit)}` : "");
     this.#plot.draw(
       {

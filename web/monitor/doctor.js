@@ -27,10 +27,9 @@ export class Doctor {
     onPress(find("button", this.#root), find(".error", this.#root), () => this.load());
   }
 
-  /** @param {AbortSignal} [signal] */
-  async load(signal) {
+  async load() {
     /** @type {{checks: Check[]}} */
-    const { checks } = await this.#client.json("doctor", { signal });
+    const { checks } = await this.#client.json("doctor");
     const having = (/** @type {string} */ status) =>
       checks.filter((check) => check.status === status);
     const [failures, warnings] = [having("fail"), having("warn")];

@@ -40,7 +40,11 @@ export class JobCharts {
     }
     this.#previous = sample;
     this.#rate.draw(ms);
-    this.#latency.draw(ms, { scale: 0.1, note: jobs.completed ? "" : "no jobs yet" });
+    this.#latency.draw(ms, {
+      scale: 0.1,
+      note: jobs.completed ? "" : "no jobs yet",
+      keepsLast: true,
+    });
     this.#elements.draw(ms);
     say(
       find(".facts", this.#root),

@@ -16,6 +16,7 @@ export class Monitor {
   /** @type {Card[]} */
   #cards = [];
   #identity = "";
+  #faults = "";
   /** @type {Sample | undefined} */
   #latest;
 
@@ -49,14 +50,23 @@ export class Monitor {
       this.#cards = devices.map((device) => new Card(this.#client, device));
       find("#gpus").replaceChildren(...this.#cards.map((card) => card.root));
     }
-    this.showFaults(inventory);
     this.#jobs.forgetTotals();
-    await Promise.all([this.#doctor.load(signal), ...this.#cards.map((card) => card.load(signal))]);
+    this.#faults = "";
+    await Promise.all([
+      this.showFaults(inventory),
+      ...this.#cards.map((card) => card.load(signal)),
+    ]);
   }
 
-  /** @param {Inventory} inventory */
-  showFaults({ devices }) {
+  /**
+   * The doctor is asked again when they change.
+   * @param {Inventory} inventory
+   */
+  async showFaults({ devices }) {
     for (const device of devices) this.#cards[device.id]?.showFault(device);
+    const faults = JSON.stringify(devices.map(({ error }) => Boolean(error)));
+    if (faults !== this.#faults) await this.#doctor.load();
+    this.#faults = faults;
   }
 
   /** @param {Sample} sample */

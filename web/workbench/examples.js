@@ -1,5 +1,5 @@
 /**
- * @typedef {{title: string, expr?: string, inputs: Record<string, string>, dtype?: string}} Example
+ * @typedef {{title: string, expr?: string, inputs: Record<string, string>}} Example
  *   With no `expr`, an add.
  */
 
@@ -20,12 +20,10 @@ export const EXAMPLES = [
     title: "A wave of 10 million",
     expr: "sin(linspace(0, 60, 1e7)) * exp(-linspace(0, 3, 1e7))",
     inputs: {},
-    dtype: "float32",
   },
   {
     title: "π from 100 million points",
     expr: "4 * mean(random(1e8, 1)**2 + random(1e8, 2)**2 < 1)",
     inputs: {},
-    dtype: "float32",
   },
 ];

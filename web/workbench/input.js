@@ -4,14 +4,13 @@
  */
 import { find, instantiate, progressOf, say } from "../common/dom.js";
 import { bytes, counted } from "../common/format.js";
+import { clearError, InputError, showError } from "./errors.js";
 import { MOST_CHARACTERS, readNumbers, TextError } from "./numbers.js";
 
 /**
  * @typedef {{name: string, file: string, dtype?: string, device?: string | number}} Upload
  * @typedef {object} Host
- * @property {(name: string, file: File, options: Options) => Promise<[Resident, Upload] |
- *   undefined>} upload
- * @property {(error?: unknown, input?: Input) => void} showError
+ * @property {(name: string, file: File, options: Options) => Promise<Input["file"]>} upload
  * @property {(input: Input) => void} remove
  */
 
@@ -27,10 +26,15 @@ export class Input {
   #isFixed;
   #stop = new AbortController();
   /**
-   * The upload that stands in for the text. It never rejects.
-   * @type {Promise<Upload | undefined> | undefined}
+   * While a file is on its way: whether it arrives.
+   * @type {Promise<boolean> | undefined}
    */
-  upload;
+  arrival;
+  /**
+   * What stands in for the text.
+   * @type {{resident: Resident, upload: Upload} | undefined}
+   */
+  file;
 
   /**
    * @param {Host} host
@@ -81,7 +85,7 @@ export class Input {
   /** Back to typed numbers. An upload in progress is dropped. */
   detach() {
     this.#stop.abort();
-    this.upload = undefined;
+    this.arrival = this.file = undefined;
     this.#showFile("");
     this.#summarise();
   }
@@ -131,29 +135,27 @@ export class Input {
   /** @param {File[]} files */
   #take([file, ...others]) {
     if (!file) return;
-    if (others.length) return this.#host.showError("Drop one file on each input.", this);
-    this.#host.showError();
+    if (others.length) return showError(new InputError(this, "Drop one file on each input."));
+    clearError();
     this.detach();
     this.#stop = new AbortController();
     const { signal } = this.#stop;
     const isText = /\.(csv|tsv|txt)$/i.test(file.name);
-    this.upload = (isText ? this.#insert(file) : this.#send(file, signal)).catch((error) => {
-      if (signal.aborted) return undefined;
+    this.arrival = (isText ? this.#insert(file) : this.#send(file, signal)).catch((error) => {
+      if (signal.aborted) return false;
       this.detach();
-      this.#host.showError(new Error(`${file.name}: ${error.message}`), this);
-      return undefined;
+      showError(new InputError(this, `${file.name}: ${error.message}`));
+      return false;
     });
   }
 
-  /**
-   * @param {File} file
-   * @returns {Promise<undefined>}
-   */
+  /** @param {File} file */
   async #insert(file) {
     if (file.size > MOST_CHARACTERS)
       throw new Error("A text file may have 2 MB. Save it as .npy or JSON.");
     this.#text.value = await file.text();
     this.detach();
+    return true;
   }
 
   /**
@@ -162,14 +164,16 @@ export class Input {
    */
   async #send(file, signal) {
     this.#showFile(`Uploading ${file.name}, ${bytes(file.size)}`);
-    const done = await this.#host.upload(this.name, file, {
+    const sent = await this.#host.upload(this.name, file, {
       signal,
       onProgress: progressOf(this.#progress),
     });
-    if (signal.aborted) return undefined;
-    if (!done) return void this.detach();
-    const [{ name, length, dtype }, upload] = done;
+    signal.throwIfAborted();
+    this.detach();
+    if (!sent) return false;
+    this.file = sent;
+    const { name, length, dtype } = sent.resident;
     this.#showFile(`${file.name}: ${counted(length, `${dtype} value`)}, resident as ${name}`);
-    return upload;
+    return true;
   }
 }

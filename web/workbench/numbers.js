@@ -16,6 +16,9 @@ const MISSING = /^(n\.?\/?a\.?|nil|null|none|missing|undefined|error|true|false)
 const GROUPED =
   /^[+-]?(\d*,\d+(e[+-]?\d+)?|\d{1,3}(\.\d{3})+,\d+|\d{1,3}(,\d{2,3})*,\d{3}(\.\d+)?)$/i;
 
+/** A space that may be inside one number: 12 345.5 as all of a cell. */
+const SPACED = /^[+−-]?\d{1,3}( \d{3})+(\.\d+)?$/;
+
 export class TextError extends Error {
   /**
    * @param {string} input
@@ -60,7 +63,9 @@ const plain = (text) => text.replace(/^["'](.*)["']$/, "$1").replaceAll("−", "
  */
 function readValue(input, piece) {
   const text = plain(piece.text);
-  if (DECIMAL.test(text)) return String(Number(text)) === text ? Number(text) : text;
+  const number = Number(text);
+  if (DECIMAL.test(text))
+    return String(number) === text && Math.abs(number) < 2 ** 53 ? number : text;
   const [, sign, word] = NOT_FINITE.exec(text) ?? [];
   if (word) return /nan/i.test(word) ? "NaN" : `${sign.replace("+", "")}Infinity`;
   throw new TextError(
@@ -95,19 +100,21 @@ function splitList(input, list, isBracketed) {
       hole,
       "leaves a place empty. Fill it, with NaN if the value is missing.",
     );
-  const [spaced] = matches(list, /(?<![\d.e+-])[+-]?\d+([\u00a0\u2009\u202f]\d{3}| 0\d\d)(?!\d)/gi);
+  const isFromNumpy = isBracketed && !/[,;\t]/.test(list.text);
+  const cells = isFromNumpy ? [] : matches(list, /[^,;\t\n]+/g).map(trim);
+  const spaced =
+    cells.find(({ text }) => SPACED.test(text)) ??
+    matches(list, /(?<![\d.e+-])[+-]?\d+([\u00a0\u2009\u202f]\d{3}| 0\d\d)(?!\d)/gi)[0];
   if (spaced)
     throw new TextError(
       input,
       spaced,
-      "is ambiguous: the space may mark thousands. Write it with no space.",
+      "is ambiguous: the space may mark thousands. Write a number with no space in it, and put a comma and a space between numbers.",
     );
 
   const words = matches(list, /[^\s;]+/g);
-  const hasOnlyCommas = !/;|[^,\s]\s+[^,\s]/.test(list.text);
   const isPlainList =
-    hasOnlyCommas &&
-    (isBracketed || (words.length === 1 && !GROUPED.test(plain(list.text).replace(/,$/, ""))));
+    words.length === 1 && (isBracketed || !GROUPED.test(plain(list.text).replace(/,$/, "")));
   const tightComma = isPlainList ? /\d,0\d/ : /(^|[\d−+-]),\d/;
   const doubtful = words.find(({ text }) => tightComma.test(text));
   if (doubtful) throw ambiguousComma(input, doubtful);
@@ -169,6 +176,16 @@ export function readNumbers(input) {
   const rows = heading ? lines.slice(1) : lines;
   const isList =
     !heading && (isBracketed || rows.slice(0, -1).every(({ text }) => text.endsWith(",")));
+  // Skipping an empty cell at the start would shift all the others.
+  const [indent] = isBracketed ? [] : matches({ text: input, start: 0 }, /^ *\t(?=.*\S)/gm);
+  if (indent)
+    throw new TextError(
+      input,
+      { ...indent, text: "" },
+      "starts with an empty cell. Paste one row or column, with NaN for a missing value.",
+    );
+  if (!isList && !heading && input.slice(0, whole.start).includes("\n"))
+    rows.unshift({ text: "", start: 0 });
   const pieces = isList
     ? splitList(input, body, isBracketed)
     : checkColumn(input, rows.map(dropSeparator));

@@ -50,6 +50,7 @@ export class ResultView {
     };
     find(".language", this.#root).onchange = showCode;
     showCode();
+    this.#root.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {Outcome} outcome */
@@ -138,6 +139,8 @@ export class ResultView {
       const response = await this.#client.request(`vectors/${name}`, init).finally(() => {
         progress.hidden = true;
       });
+      if (Number(response.headers.get("Vector-Length")) !== report.length)
+        throw new Error(`${name} has been replaced since. Run the job again.`);
       return response.blob();
     };
     say(error);

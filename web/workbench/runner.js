@@ -17,22 +17,21 @@
  * @property {TypedVector} values Every `step`th of the result.
  * @property {number} step
  * @property {number} totalMs
- * @property {boolean} isBorrowed The page chose to store it, and frees it.
+ * @property {boolean} [isBorrowed] The page chose to store it, and frees it.
  */
-import { GpuserveError } from "../client.js";
 
 const LONGEST_FETCH = 1_000_000;
 const SLICE_LENGTH = 100_000;
 
 export class Runner {
   #client;
-  #scratch = `workbench_${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
-  #holdsScratch = false;
+  /** The name of the vector that the page holds for its latest result. */
+  #borrowed = "";
 
   /** @param {Client} client */
   constructor(client) {
     this.#client = client;
-    addEventListener("pagehide", () => this.#freeScratch());
+    addEventListener("pagehide", () => this.#free(this.#borrowed));
   }
 
   /**
@@ -41,16 +40,30 @@ export class Runner {
    * @returns {Promise<Outcome>}
    */
   async run(job, signal) {
-    try {
-      const outcome = await this.#attempt(job, signal);
-      if (!outcome.isBorrowed) await this.#freeScratch();
-      return outcome;
-    } catch (error) {
+    const outcome = await this.#attempt(job, signal).catch((error) => {
       // Only the daemon knows how long a result will be.
-      const isTooLong =
-        error instanceof GpuserveError && ["result_too_long", "job_too_large"].includes(error.code);
+      const isTooLong = ["result_too_long", "job_too_large"].includes(error.code);
       if (!isTooLong || !job.expr || job.store) throw error;
-      return this.#attempt({ ...job, store: this.#scratch }, signal);
+      return this.#borrow(job, signal);
+    });
+    const previous = this.#borrowed;
+    this.#borrowed = (outcome.isBorrowed && outcome.job.store) || "";
+    await this.#free(previous);
+    return outcome;
+  }
+
+  /**
+   * Under a name of its own, since a cancelled job may finish after the next one.
+   * @param {Job} job
+   * @param {AbortSignal} signal
+   */
+  async #borrow(job, signal) {
+    const store = `workbench_${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
+    try {
+      return { ...(await this.#attempt({ ...job, store }, signal)), isBorrowed: true };
+    } catch (error) {
+      await this.#free(store);
+      throw error;
     }
   }
 
@@ -60,36 +73,29 @@ export class Runner {
    * @returns {Promise<Outcome>}
    */
   async #attempt(job, signal) {
+    signal.throwIfAborted();
     const { expr, inputs, store, dtype, device } = job;
-    const options = { dtype, device, signal };
-    const isBorrowed = store === this.#scratch;
     const startMs = performance.now();
     if (expr === undefined || !store) {
       const { a, b } = /** @type {Record<string, Scalar[]>} */ (inputs);
       const report = await (expr === undefined
-        ? this.#client.add(a, b, options)
-        : this.#client.compute(expr, inputs, { ...options, maxLength: LONGEST_FETCH }));
-      return {
-        job,
-        report,
-        values: report.values,
-        step: 1,
-        totalMs: performance.now() - startMs,
-        isBorrowed,
-      };
+        ? this.#client.add(a, b, { dtype, device, signal })
+        : this.#client.compute(expr, inputs, { dtype, device, signal, maxLength: LONGEST_FETCH }));
+      return { job, report, values: report.values, step: 1, totalMs: performance.now() - startMs };
     }
-    this.#holdsScratch ||= isBorrowed;
-    const report = await this.#client.store(store, expr, inputs, options);
+    // With no signal: the daemon would store it all the same, and only its reply says when.
+    const report = await this.#client.store(store, expr, inputs, { dtype, device });
     const totalMs = performance.now() - startMs;
     const step = report.length > LONGEST_FETCH ? Math.ceil(report.length / SLICE_LENGTH) : 1;
     const { values } = await this.#client.get(store, { step, signal });
-    return { job, report, values, step, totalMs, isBorrowed };
+    return { job, report, values, step, totalMs };
   }
 
-  async #freeScratch() {
-    if (!this.#holdsScratch) return;
-    this.#holdsScratch = false;
-    // A restart or a person may have freed it first.
-    await this.#client.delete(this.#scratch).catch(() => {});
+  /**
+   * A restart or a person may have freed it first.
+   * @param {string} name
+   */
+  async #free(name) {
+    if (name) await this.#client.delete(name).catch(() => {});
   }
 }

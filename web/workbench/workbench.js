@@ -1,5 +1,5 @@
 /**
- * The form that makes a job, and points at what is wrong with it.
+ * The form that makes a job.
  * @import {Client, Dtype, Options} from "../client.js"
  * @import {Inventory} from "../common/documents.js"
  * @import {Example} from "./examples.js"
@@ -7,26 +7,13 @@
  * @import {Residents} from "./residents.js"
  * @import {Job} from "./runner.js"
  */
-import { GpuserveError } from "../client.js";
-import { element, find, messageOf, say } from "../common/dom.js";
+import { element, find } from "../common/dom.js";
+import { clearError, showError } from "./errors.js";
 import { EXAMPLES } from "./examples.js";
 import { Input } from "./input.js";
-import { TextError } from "./numbers.js";
+import { readInputs } from "./read_inputs.js";
 import { ResultView } from "./result.js";
 import { Runner } from "./runner.js";
-
-/** What is wrong with an input, found before the job is sent. */
-class InputError extends Error {
-  /**
-   * @param {Input} input
-   * @param {string} message
-   * @param {Parameters<Input["point"]>[0]} [place]
-   */
-  constructor(input, message, place) {
-    super(message);
-    this.point = () => input.point(place);
-  }
-}
 
 /** @implements {Host} */
 export class Workbench {
@@ -43,6 +30,11 @@ export class Workbench {
   #inputsOf = { add: [], expression: [] };
   /** @type {AbortController | undefined} */
   #running;
+  /**
+   * What the latest job was kept as, which the next may replace unasked.
+   * @type {string | undefined}
+   */
+  #kept;
 
   /**
    * @param {Client} client
@@ -98,14 +90,21 @@ export class Workbench {
 
   /** @type {Host["upload"]} */
   async upload(name, file, options) {
-    if (!name) throw new Error("Name the input first.");
-    const isTaken = (await this.#residents.load()).some((vector) => vector.name === name);
-    if (isTaken && !confirm(`Replace the resident vector ${name} with ${file.name}?`))
-      return undefined;
+    if (!name || name === "pi") throw new Error("Give the input a name, other than pi.");
+    if (!(await this.#mayReplace(name, file.name))) return undefined;
     const choices = this.#choices();
     const resident = await this.#client.put(name, file, { ...options, ...choices });
     await this.#residents.load();
-    return [resident, { name, file: file.name, ...choices }];
+    return { resident, upload: { name, file: file.name, ...choices } };
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} successor
+   */
+  async #mayReplace(name, successor) {
+    const isTaken = (await this.#residents.load()).some((vector) => vector.name === name);
+    return !isTaken || confirm(`Replace the resident vector ${name} with ${successor}?`);
   }
 
   /** @param {Input} input */
@@ -114,44 +113,6 @@ export class Workbench {
     this.#inputs.splice(this.#inputs.indexOf(input), 1);
     this.#layOut();
     find("#add-input").focus();
-  }
-
-  /**
-   * With no error, takes the last one away.
-   * @param {unknown} [error]
-   * @param {Input} [input]
-   */
-  showError(error = "", input = undefined) {
-    for (const field of this.#form.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
-    say(find("#job-error"), messageOf(error));
-    say(find("#caret"));
-    if (error instanceof InputError) error.point();
-    else if (error instanceof GpuserveError && error.field)
-      this.#pointAt(error.field, error.column);
-    else input?.point();
-  }
-
-  /**
-   * @param {string} field As the daemon names it: "expr", "b[17]" or "inputs.y[2]".
-   * @param {number} [column]
-   */
-  #pointAt(field, column) {
-    const [, name, index] = /^(?:inputs\.)?([^[]*)(?:\[(\d+)\])?/.exec(field) ?? [];
-    const control = ["expr", "store", "dtype", "device"].includes(field) && this.#field(field);
-    if (!control) {
-      const input = this.#inputs.find((each) => each.name === name);
-      input?.point(index ? input.read().pieces[Number(index)] : undefined);
-      return;
-    }
-    control.ariaInvalid = "true";
-    control.focus();
-    if (!column || this.#mode === "add") return;
-    control.setSelectionRange(column - 1, column);
-    const from = Math.max(0, column - 24);
-    say(
-      find("#caret"),
-      `${control.value.slice(from, column + 12)}\n${"^".padStart(column - from)}`,
-    );
   }
 
   /** @param {string} name */
@@ -174,9 +135,9 @@ export class Workbench {
   }
 
   /** @param {Example} example */
-  #fill({ expr, inputs, dtype = "" }) {
+  #fill({ expr, inputs }) {
     this.#field("mode").value = expr ? "expression" : "add";
-    this.#field("dtype").value = dtype;
+    this.#field("dtype").value = "";
     this.#field("store").value = "";
     if (expr) this.#field("expr").value = expr;
     for (const input of this.#inputs) input.detach();
@@ -189,7 +150,7 @@ export class Workbench {
   #layOut() {
     this.#form.dataset.mode = this.#mode;
     find("#inputs").replaceChildren(...this.#inputs.map((input) => input.root));
-    this.showError();
+    clearError();
   }
 
   #addInput() {
@@ -203,70 +164,60 @@ export class Workbench {
   }
 
   /**
-   * Waits for files that are still on their way.
-   * @returns {Promise<Job>}
+   * Waits for files that are on their way. None if one fails to arrive, or the person declines.
+   * @returns {Promise<Job | undefined>}
    */
   async #readJob() {
+    const inputs = this.#inputs;
     const isAdd = this.#mode === "add";
-    /** @type {Job} */
-    const job = { inputs: Object.create(null), uploads: [], ...this.#choices() };
-    const names = new Set();
-    for (const input of [...this.#inputs]) {
-      const { name } = input;
-      if (names.has(name)) throw new InputError(input, `Two inputs are named ${name}.`, "name");
-      names.add(name);
-      const upload = await input.upload;
-      if (upload) {
-        job.uploads.push(upload);
-        continue;
-      }
-      const { values, isScalar } = readInput(input);
-      if (isAdd && !values.length)
-        throw new InputError(input, `${name} is empty. Type or paste numbers, or drop a file.`);
-      if (values.length && !/^[A-Za-z_]\w{0,63}$/.test(name))
-        throw new InputError(
-          input,
-          "An input's name is up to 64 ASCII letters, digits and _, with no digit first.",
-          "name",
-        );
-      if (values.length) job.inputs[name] = isScalar && !isAdd ? values[0] : values;
-    }
-    job.store = this.#field("store").value.trim() || undefined;
-    if (!isAdd) job.expr = this.#field("expr").value;
-    else if (job.store || job.uploads.length) job.expr = "a + b";
-    return job;
+    const store = this.#field("store").value.trim() || undefined;
+    const choices = this.#choices();
+    const expr = this.#field("expr").value;
+    while (inputs.some(({ arrival }) => arrival))
+      if ((await Promise.all(inputs.map(({ arrival }) => arrival))).includes(false))
+        return undefined;
+    if (store && store !== this.#kept && !(await this.#mayReplace(store, "this job's result")))
+      return undefined;
+    const residents = inputs.some(({ file }) => file) ? await this.#residents.load() : [];
+    const given = readInputs(inputs, isAdd, residents);
+    const sum = store || given.uploads.length ? "a + b" : undefined;
+    return { ...given, ...choices, store, expr: isAdd ? sum : expr };
   }
 
   async #run() {
     this.#running?.abort();
-    const running = new AbortController();
-    this.#running = running;
-    this.showError();
+    this.#running = new AbortController();
+    const { signal } = this.#running;
+    /** @type {Job | undefined} */
+    let job;
+    signal.onabort = () =>
+      this.#finish(
+        job?.store ? `Cancelled, but the daemon may still keep it as ${job.store}.` : "Cancelled.",
+      );
+    clearError();
     this.#form.ariaBusy = "true";
     this.#result.clear("Running…");
     try {
-      const job = await this.#readJob();
-      const outcome = await this.#runner.run(job, running.signal);
-      running.signal.throwIfAborted();
-      this.#result.show(outcome);
+      job = await this.#readJob();
+      const outcome = job && (await this.#runner.run(job, signal));
+      if (signal.aborted) return;
+      this.#finish("No result.");
+      if (outcome) this.#result.show(outcome);
+      this.#kept = job?.store;
     } catch (error) {
-      if (this.#running !== running) return;
-      this.#result.clear(running.signal.aborted ? "Cancelled." : "No result.");
-      if (!running.signal.aborted) this.showError(error);
+      if (signal.aborted) return;
+      this.#finish("No result.");
+      showError(error, this.#inputs);
+    } finally {
+      // A failure here is one of the connection, which reports it.
+      this.#residents.load().catch(() => {});
     }
-    this.#form.ariaBusy = null;
-    // A failure here is one of the connection, which reports it.
-    this.#residents.load().catch(() => {});
   }
-}
 
-/** @param {Input} input */
-function readInput(input) {
-  try {
-    return input.read();
-  } catch (error) {
-    throw error instanceof TextError
-      ? new InputError(input, `In ${input.name}: ${error.message}`, error.piece)
-      : error;
+  /** @param {string} note */
+  #finish(note) {
+    this.#running = undefined;
+    this.#form.ariaBusy = null;
+    this.#result.clear(note);
   }
 }

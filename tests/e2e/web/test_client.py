@@ -60,8 +60,10 @@ def test_json_inputs_keep_what_stringify_would_lose(call):
         const x = Float32Array.of(NaN, -Infinity, -0, 0.1);
         const {values} = await client.compute("k*x", {k: 1, x});
         const big = await client.compute("sum(x)", {x: BigInt64Array.of(2n ** 53n, 1n)});
-        return [x.every((each, index) => Object.is(each, values[index])), `${big.values}`];
-    """) == [True, "9007199254740993"]
+        const far = await client.add([2 ** 60], [0], {dtype: "int64"});
+        const isKept = x.every((each, index) => Object.is(each, values[index]));
+        return [isKept, `${big.values}`, `${far.values}`];
+    """) == [True, str(2**53 + 1), str(2**60)]
 
 
 def test_resident_vectors_and_events(call):

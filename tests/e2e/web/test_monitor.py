@@ -23,6 +23,9 @@ def test_a_chart_is_filled_from_history_and_then_advances(machine, visit):
         machine.answer(0, UTILISATION, 5, 1)
         expect(utilisation.locator(".value")).to_have_text("5%")
         assert set(heights(utilisation)) == {370, 800, 50}
+        expect(utilisation.get_by_role("slider")).to_have_attribute(
+            "aria-valuetext", re.compile(" 5%$")
+        )
         utilisation.get_by_role("slider").press("Home")
         expect(utilisation.locator(".tip")).to_contain_text("37%")
 
@@ -75,6 +78,7 @@ def test_each_of_four_cards_has_its_own_troubles(make_machine, visit):
 
         machine.answer(3, "all", result=GPU_IS_LOST)
         expect(page.locator(".fault:visible")).to_contain_text(["Device 3 has fallen off the bus"])
+        expect(page.locator("#urgent")).to_contain_text("fallen off the bus")
         assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
@@ -149,6 +153,36 @@ def test_it_notices_a_daemon_that_goes_silent(start, visit):
         finally:
             daemon.own_process.send_signal(signal.SIGCONT)
         live(page)
+
+
+def test_a_hidden_tab_gives_its_stream_back(daemon, visit):
+    hide = """(value) => {
+        Object.defineProperty(document, "hidden", {value, configurable: true});
+        document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    page = live(visit(daemon.url))
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/events")):
+        page.evaluate(hide, True)
+    with page.expect_response("**/events"):
+        page.evaluate(hide, False)
+
+
+def test_it_works_under_a_path_prefix(daemon, visit):
+    def forward(route):
+        path = route.request.url.removeprefix(daemon.url)
+        if path.startswith("/gpu/"):
+            route.continue_(url=daemon.url + path.removeprefix("/gpu"))
+        else:
+            strays.append(path)
+            route.abort()
+
+    page, strays = visit("about:blank"), []
+    page.route("**", forward)
+    page.goto(f"{daemon.url}/gpu/")
+    add(live(page), "1", "2")
+    expect_result(page, "3")
+    expect(page.locator("#result pre")).to_contain_text(f"{daemon.url}/gpu/vecadd")
+    assert not strays
 
 
 def test_it_asks_for_the_token_and_keeps_it_out_of_urls(start, visit):

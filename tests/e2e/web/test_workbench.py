@@ -59,6 +59,7 @@ def test_a_job_by_keyboard_alone(page):
 def test_no_digit_is_lost_or_made_up(page):
     for dtype, a, b, shown in [
         ("int64", "9007199254740993, -1", "2, 1", "9007199254740995, 0"),
+        ("int64", "1234567890123456800", "0", "1234567890123456800"),
         ("int32", "2147483647", "1", "-2147483648"),
         ("float32", "0.1, 16777216", "0, 1", "0.1, 16777216"),
         ("float64", "-0, nan, 1e308, 1", "-0, 1, 1e308, 1", "-0, NaN, Infinity, 2"),
@@ -174,15 +175,72 @@ def test_a_bad_file_gets_the_cause(start, visit, tmp_path):
             expect_error(page, re.compile(f"^{name}: .*{cause}"))
 
 
-def test_a_job_can_be_cancelled(start_fake, gate, visit):
-    with start_fake(FAKE_CUDA_GATE=gate) as daemon:
-        page = live(visit(daemon.url))
-        compute(page, "sum(x)")
-        page.get_by_role("button", name="Cancel").click()
-        expect(page.locator("#result .empty")).to_have_text("Cancelled.")
-        gate.unlink()
-        press_run(page)
-        expect_result(page, "23")
+def test_a_run_that_waits_for_a_file_never_falls_back_on_the_text(page, tmp_path):
+    (tmp_path / "holes.json").write_text("[1, null]")
+    held = []
+    page.route("**/vectors/a", lambda route: held.append(route))
+    choose_file(page, 0, tmp_path / "holes.json")
+    press_run(page)
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#result .empty")).to_have_text("Cancelled.")
+    press_run(page)
+    wait_until(lambda: page.title() and held)[0].continue_()
+    expect(page.locator("#result .empty")).to_have_text("No result.")
+    expect_error(page, "holes.json")
+
+
+def test_a_file_that_no_longer_fits_or_is_gone(own, page, tmp_path):
+    (tmp_path / "two.json").write_text("[1, 2]")
+    choose_file(page, 0, tmp_path / "two.json")
+    press_run(page)
+    expect_error(page, re.compile("^. joins vectors"))
+    own.put("a", "[7, 8, 9]")
+    press_run(page)
+    expect_error(page, "a no longer holds two.json")
+
+
+def test_keeping_a_result_asks_before_it_replaces_anothers_vector(own, page):
+    own.put("total", "[7]")
+    page.get_by_label("Keep as").fill("total")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    press_run(page)
+    expect(page.locator("#result .empty")).to_have_text("No result.")
+    assert fetch(own, "total").tolist() == [7]
+    page.once("dialog", lambda dialog: dialog.accept())
+    press_run(page)
+    expect_result(page, "1.1, 2.2, 3.3")
+    add(page, "1", "2")
+    expect_result(page, "3")
+
+
+def test_a_cancelled_job_neither_shows_nor_keeps_its_result(own, page):
+    held = []
+
+    def hold_the_first_store(route):
+        is_store = "store" in route.request.post_data_json
+        held.append(route) if is_store and not held else route.continue_()
+
+    page.route("**/compute", hold_the_first_store)
+    compute(page, "-arange(2e6)")
+    wait_until(lambda: page.title() and held)
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#result .empty")).to_have_text("Cancelled.")
+    compute(page, "arange(2e6)")
+    expect_result(page, re.compile("= 0, 20, 40,"))
+    with page.expect_response(lambda reply: reply.request.method == "DELETE"):
+        held[0].continue_()
+    assert len(residents(own)) == 1
+    np.testing.assert_array_equal(np.load(download(page, ".npy")), np.arange(2e6))
+
+
+def test_on_a_phone_the_error_and_the_result_come_into_view(daemon, visit):
+    page = live(visit(daemon.url, viewport={"width": 375, "height": 600}))
+    page.get_by_role("button", name="Scale and shift").click()
+    expect(page.locator("#result .values")).to_be_in_viewport()
+    values_of(page, "k").fill("2,5")
+    press_run(page)
+    expect(page.locator("#job-error")).to_be_in_viewport()
+    expect(values_of(page, "k")).to_be_in_viewport()
 
 
 @pytest.mark.parametrize("kind", ["add", "long add", "file and slice"])
@@ -223,6 +281,7 @@ def test_the_code_to_copy_runs_the_same_job(start, visit, tmp_path, monkeypatch,
                 program, "copied", GPUSERVE_TOKEN=TOKEN, no_proxy="*"
             ).stdout.splitlines()[-1]
             assert json.loads(re.search(r"result.: ?(\[.*?\])", printed)[1]) == expected
+            assert "int32" in printed
 
         code, other = copy("JavaScript"), page.context.new_page()
         other.route("**/*.npy", lambda route: route.fulfill(path=file))
@@ -230,4 +289,5 @@ def test_the_code_to_copy_runs_the_same_job(start, visit, tmp_path, monkeypatch,
         other.goto(f"{daemon.url}/healthz")
         with other.expect_console_message(lambda said: said.type == "log") as logged:
             other.add_script_tag(content=code, type="module")
-        assert json.loads(logged.value.args[0].evaluate("values => `[${values}]`")) == expected
+        printed = logged.value.args[0].evaluate("values => `${values.constructor.name} ${values}`")
+        assert printed == f"Int32Array {','.join(map(str, expected))}"
