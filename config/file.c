@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define NO_ENTRY "expected key = value"
+
 struct reader {
     struct config_source source;
     const char *path;
@@ -38,6 +40,12 @@ static bool has_lone_carriage_return(const char *line)
     return line_break[strspn(line_break, "\r\n")] != '\0';
 }
 
+static bool fail_at_line(struct reader *reader, int line_number, const char *flaw)
+{
+    reader->failed = true;
+    return config_fail(reader->source.error, "%s:%d: %s", reader->path, line_number, flaw);
+}
+
 static char *read_line(char *out, int capacity, void *context)
 {
     struct reader *reader = context;
@@ -54,8 +62,7 @@ static char *read_line(char *out, int capacity, void *context)
     else if (snprintf(out, (size_t)capacity, "%s", content_of(reader->line)) >= capacity - 1)
         flaw = "the line is too long; a list may repeat its key on more lines";
     if (flaw)
-        reader->failed = !config_fail(reader->source.error, "%s:%d: %s", reader->path,
-                                      reader->line_number, flaw);
+        fail_at_line(reader, reader->line_number, flaw);
     return flaw ? NULL : out;
 }
 
@@ -64,6 +71,9 @@ static bool apply_entry(struct reader *reader, const char *section, const char *
 {
     struct config_source *source = &reader->source;
     const struct config_setting *setting = config_setting_find(key, strlen(key));
+    /* A token file, given here by mistake, may end in base64's padding. It must not be echoed. */
+    if (!setting && !text[strspn(text, "=")])
+        return fail_at_line(reader, reader->line_number, NO_ENTRY);
     char place[512];
     snprintf(place, sizeof place, "%s:%d: %s", reader->path, reader->line_number, key);
     if (section[0] && strcasecmp(section, "gpuserve") != 0)
@@ -95,7 +105,7 @@ bool config_file_apply(const char *path, struct config_settings *settings,
     if (ferror(reader.file))
         reader.failed = !config_fail(error, "cannot read %s: %s", path, strerror(errno));
     else if (broken_line)
-        reader.failed = !config_fail(error, "%s:%d: expected key = value", path, broken_line);
+        fail_at_line(&reader, broken_line, NO_ENTRY);
     fclose(reader.file);
     free(reader.line);
     return !reader.failed;

@@ -70,6 +70,8 @@ static const struct {
     {"\nthreds = 2", ":2: threds: unknown key"},
     {"threads = 2\nthreads = 3", ":2: threads: set twice"},
     {"threads\nbogus = 1", ":1: expected key = value"},
+    {"c2VjcmV0IHdvcmQ=", ":1: expected key = value"}, /* a token file, which is not echoed */
+    {"c2VjcmV0IHdvcg==", ":1: expected key = value"},
     {"[other]\nthreads = 2", "in section [other]"},
     {"threads = 0", "from 1 to 256"},
     {"threads = 2x", "from 1 to 256"},
