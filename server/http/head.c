@@ -1,6 +1,7 @@
 #include "server/http/head.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -39,6 +40,7 @@ struct headers {
     const char *values[HEADERS];
     const char *conflicting; /* the name of one that came twice, with different values */
     const char *malformed;   /* a name with white space, which a proxy may have read otherwise */
+    bool has_more_accept_lines;
 };
 
 /* libmicrohttpd 0.9.75 leaves it on. The text lies in the connection's buffer. */
@@ -66,7 +68,32 @@ static enum MHD_Result on_header(void *context, enum MHD_ValueKind kind, const c
         headers->values[header] = value;
     else if (header <= LAST_SINGLE_HEADER && strcmp(headers->values[header], value) != 0)
         headers->conflicting = NAMES[header];
+    else if (header == ACCEPT)
+        headers->has_more_accept_lines = true;
     return MHD_YES;
+}
+
+static enum MHD_Result write_if_accept(void *list, enum MHD_ValueKind kind, const char *name,
+                                       const char *value)
+{
+    (void)kind;
+    if (value && strcasecmp(name, NAMES[ACCEPT]) == 0)
+        fprintf(list, "%s,", value);
+    return MHD_YES;
+}
+
+static enum api_status join_accept_lines(struct MHD_Connection *connection,
+                                         struct server_head *head, struct api_request *request,
+                                         struct api_problem *problem)
+{
+    size_t bytes = 0;
+    FILE *list = open_memstream(&head->joined_accept, &bytes);
+    if (list)
+        MHD_get_connection_values(connection, MHD_HEADER_KIND, write_if_accept, list);
+    if (!list || fclose(list) != 0)
+        return api_fail_allocation(problem);
+    request->accept = head->joined_accept;
+    return API_OK;
 }
 
 static enum MHD_Result on_parameter(void *context, enum MHD_ValueKind kind, const char *name,
@@ -161,7 +188,13 @@ enum api_status server_head_read(struct MHD_Connection *connection, const char *
         API_MAX_PARAMETERS)
         return api_fail(problem, API_BAD_REQUEST, NULL, "Send at most %d query parameters.",
                         API_MAX_PARAMETERS);
-    return API_OK;
+    return headers.has_more_accept_lines ? join_accept_lines(connection, head, request, problem)
+                                         : API_OK;
+}
+
+void server_head_fini(struct server_head *head)
+{
+    free(head->joined_accept);
 }
 
 bool server_head_target_has_nul(const char *target)

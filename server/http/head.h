@@ -11,6 +11,7 @@
 struct server_head {
     const char *origin;
     const char *requested_headers; /* of a preflight */
+    char *joined_accept;           /* owned; NULL unless Accept came in several lines */
     bool is_origin_allowed;
     bool is_options;
     bool has_nul;
@@ -23,6 +24,7 @@ MUST_CHECK enum api_status server_head_read(struct MHD_Connection *connection, c
                                             const struct config_settings *settings,
                                             struct server_head *head, struct api_request *request,
                                             struct api_problem *problem);
+void server_head_fini(struct server_head *head);
 
 /* For the target as MHD_OPTION_URI_LOG_CALLBACK gives it. Decoded, it would end at the NUL. */
 bool server_head_target_has_nul(const char *target);

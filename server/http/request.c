@@ -16,6 +16,7 @@ enum { GPU_JOB_SPIN_FACTOR = 30 }; /* in which a GPU moves some ten gigabytes */
 static void destroy(struct server_request *request)
 {
     api_exchange_fini(&request->exchange);
+    server_head_fini(&request->head);
     free(request);
 }
 

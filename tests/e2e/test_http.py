@@ -34,6 +34,15 @@ def test_head_and_a_trailing_slash(daemon, path):
     assert body.startswith(b'{\n  "')
 
 
+@pytest.mark.parametrize(
+    "lines", [["text/csv", RAW], [RAW, "text/csv"], [f"{JSON};q=0.5", "", f"{RAW} ", "*/*;q=0.1"]]
+)
+def test_several_accept_lines_are_one_list(daemon, lines):
+    extra = "".join(f"Accept: {line}\r\n" for line in lines)
+    reply = daemon.send_bytes(post_head(len(SMALL_JOB), extra=extra) + SMALL_JOB)
+    assert (reply.status, reply.headers["Content-Type"]) == (200, RAW)
+
+
 @pytest.mark.parametrize("path", ["/nope", "/devicesx", "/devices/0/x", "/%ff%22%0a"])
 def test_an_unknown_path(daemon, path):
     daemon.get(path).assert_problem(404, "not_found", says="GET /")
