@@ -75,13 +75,13 @@ static bool start(struct daemon *daemon)
         gpu_sampler_create(&daemon->inventory, (int64_t)settings->sample_interval_ms * NS_PER_MS);
     if (daemon->sampler)
         daemon->engine = gpu_engine_create(&options);
+    size_t connections = server_front_afford_connections(settings);
     if (daemon->engine)
-        context->service = api_service_create(
-            &(struct api_service_options){daemon->engine, settings->max_body_bytes, cores,
-                                          size_divide_up(settings->max_connections, 2)});
+        context->service = api_service_create(&(struct api_service_options){
+            daemon->engine, settings->max_body_bytes, cores, size_divide_up(connections, 2)});
     context->linger = server_linger_create();
     if (context->service && context->linger)
-        daemon->front = server_front_create(context, options.spin_ns);
+        daemon->front = server_front_create(context, connections, options.spin_ns);
     if (!daemon->front)
         server_log(CONFIG_LOG_ERROR, "Cannot start: the system refused a thread, a descriptor or "
                                      "memory. Raise its limits, or lower --threads.");

@@ -125,10 +125,10 @@ enum api_status api_events_answer(struct api_exchange *exchange)
     }
     struct api_service *service = exchange->service;
     if (service->event_streams >= service->max_event_streams)
-        return api_fail(
-            &exchange->problem, API_TOO_MANY_CONNECTIONS, NULL,
-            "%zu event streams are open, which is half of max-connections. Try again later.",
-            service->max_event_streams);
+        return api_fail(&exchange->problem, API_TOO_MANY_CONNECTIONS, NULL,
+                        "%zu event streams are open, which is half of the connections allowed. Try "
+                        "again later.",
+                        service->max_event_streams);
     struct api_event_stream *stream = malloc(sizeof *stream);
     if (!stream)
         return api_fail_allocation(&exchange->problem);

@@ -71,8 +71,7 @@ static bool has_room(const struct server_front *front, int fd)
     return connections < front->max_connections + PROBE_CONNECTIONS && opens_with_probe(fd);
 }
 
-/* So that descriptors do not run out first, which would shut out health checks too. */
-static size_t affordable_connections(const struct config_settings *settings)
+size_t server_front_afford_connections(const struct config_settings *settings)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -127,7 +126,8 @@ bool server_front_accept(struct server_front *front, int listen_fd)
     return true;
 }
 
-struct server_front *server_front_create(struct server_context *context, int64_t spin_ns)
+struct server_front *server_front_create(struct server_context *context, size_t max_connections,
+                                         int64_t spin_ns)
 {
     const struct server_loop_options small = {context, "http", SMALL_BUFFER_BYTES, spin_ns};
     const struct server_loop_options bulk = {context, "http-bulk", BULK_BUFFER_BYTES, 0};
@@ -139,7 +139,7 @@ struct server_front *server_front_create(struct server_context *context, int64_t
         return NULL;
     front->context = context;
     front->desk = desk;
-    front->max_connections = affordable_connections(context->settings);
+    front->max_connections = max_connections;
     while (front->loop_count < 2 * threads) {
         struct server_loop *loop = server_loop_create(front->loop_count < threads ? &small : &bulk);
         if (!loop) {

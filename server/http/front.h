@@ -9,7 +9,12 @@
 
 struct server_front;
 
-struct server_front *server_front_create(struct server_context *context, int64_t spin_ns);
+/* Raises the limit on open files, and returns max-connections or as many as it allows. Descriptors
+ * must not run out first, which would shut out health checks too. */
+size_t server_front_afford_connections(const struct config_settings *settings);
+
+struct server_front *server_front_create(struct server_context *context, size_t max_connections,
+                                         int64_t spin_ns);
 
 /* Accepts the waiting connections. False if it must pause, for lack of descriptors or memory. */
 MUST_CHECK bool server_front_accept(struct server_front *front, int listen_fd);

@@ -222,6 +222,19 @@ def test_few_descriptors_lower_max_connections(command):
         assert daemon.get("/healthz").status == 200
 
 
+def test_streams_take_half_of_the_connections_that_descriptors_allow(command):
+    with (
+        Daemon(["prlimit", "--nofile=500", *command, "--threads", "1"]) as daemon,
+        ExitStack() as stack,
+    ):
+        for _ in range((int(re.search(r"allows (\d+) connections", daemon.log)[1]) + 1) // 2):
+            stack.enter_context(daemon.events())
+        with daemon.open_socket() as sock:
+            sock.sendall(b"GET /events HTTP/1.1\r\nHost: x\r\n\r\n")
+            assert sock.recv(12) == b"HTTP/1.1 503"
+        daemon.assert_still_adds()
+
+
 def test_running_out_of_descriptors_does_not_spin(start):
     def sleeps():
         status = Path(f"/proc/{process.pid}/status").read_text()
