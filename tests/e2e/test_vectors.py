@@ -194,6 +194,14 @@ def test_a_client_that_ends_its_side_after_the_body(daemon):
         assert Reply.read(sock).json()["bytes"] == 65536
 
 
+@pytest.mark.parametrize("size", [BUFFER_BYTES, BUFFER_BYTES + 4, BUFFER_BYTES + 100_000])
+def test_a_client_that_ends_its_side_while_its_upload_waits_for_the_device(start_fake, size):
+    with start_fake(FAKE_CUDA_SLOW_MS=300) as daemon, daemon.open_socket() as sock:
+        sock.sendall(put_head("x?dtype=int32", size, f"Content-Type: {RAW}\r\n") + bytes(size))
+        sock.shutdown(socket.SHUT_WR)
+        assert Reply.read(sock).json()["bytes"] == size
+
+
 def test_a_client_that_leaves_in_mid_upload(start):
     with start() as daemon:
         daemon.put("x", "[5]")

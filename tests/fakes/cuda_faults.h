@@ -8,8 +8,8 @@
  *   FAKE_CUDA_UNPLUGGED a file: there are no devices if it exists at start-up
  *   FAKE_CUDA_SLOW_MS  how long each launch takes
  *   FAKE_CUDA_ROOM_MIB the device memory that other processes have left (default: plenty)
- *   FAKE_CUDA_GATE     a file, which holds up every launch of a sum or a self-test for as long as
- * it exists FAKE_CUDA_DAMAGE   1 damages a word in device memory, and 2 one on its way to the host
+ *   FAKE_CUDA_GATE     a file: launches of a sum or a self-test wait while it exists
+ *   FAKE_CUDA_DAMAGE   1 damages a word in device memory, and 2 one on its way to the host
  *   FAKE_SYSTEM_ROOT   a folder that stands for /, with its own /dev, /proc, /sys and /usr */
 #pragma once
 
