@@ -250,7 +250,7 @@ function toJson(document) {
  * @param {string} path
  * @param {Record<string, string | number | undefined>} parameters
  */
-function withQuery(path, parameters) {
+export function withQuery(path, parameters) {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
   return given.length
     ? `${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`

@@ -23,15 +23,16 @@ from harness import (
     wait_until,
 )
 from machine import GPU_IS_LOST
+from vectors import JSON, NPY, RAW, npy
 
 schemathesis = pytest.importorskip("schemathesis")
 jsonschema_rs = pytest.importorskip("jsonschema_rs")
 
-JSON, RAW, NPY = "application/json", "application/octet-stream", "application/x-npy"
 PROBLEM = "application/problem+json"
 HTTP_HEADERS = {"connection", "content-length", "content-type", "date", "transfer-encoding", "vary"}
 SOURCE = (ROOT / "api/openapi.json").read_bytes()
 PUBLISHED = json.loads(SOURCE)
+FLOATS = np.array([1, 2], "<f4")
 
 
 def walk(node):
@@ -138,12 +139,6 @@ def routes_that_can_succeed(daemon):
 
 def put_example_vector(daemon):
     assert daemon.put("x", b"[1, 2, 3, 4]").status in (200, 201)
-
-
-def npy(*elements):
-    file = io.BytesIO()
-    np.save(file, np.array(elements, "<f4"))
-    return file.getvalue()
 
 
 @pytest.fixture(params=["under_test", "fake_gpus"])
@@ -277,11 +272,10 @@ def test_every_example_request_gives_its_example_reply(served):
 
 
 def test_every_described_format_is_taken_and_given(served):
-    floats = np.array([1, 2], "<f4").tobytes()
     bodies = {
-        "/vecadd": {JSON: SMALL_JOB, RAW: 2 * floats, NPY: 2 * npy(1, 2)},
+        "/vecadd": {JSON: SMALL_JOB, RAW: 2 * FLOATS.tobytes(), NPY: npy(FLOATS, FLOATS)},
         "/compute": {JSON: b'{"expr": "arange(2)"}'},
-        "/vectors/{name}": {JSON: b"[1, 2]", RAW: floats, NPY: npy(1, 2)},
+        "/vectors/{name}": {JSON: b"[1, 2]", RAW: FLOATS.tobytes(), NPY: npy(FLOATS)},
     }
     for route in routes_that_can_succeed(served):
         operation = OPERATIONS[route]
@@ -408,7 +402,7 @@ import re
 import schemathesis
 from hypothesis import strategies as st
 
-files = st.sampled_from([{npy(1, 2)!r}, {npy()!r}]) | st.binary()
+files = st.sampled_from([{npy(FLOATS)!r}, {npy(FLOATS[:0])!r}]) | st.binary()
 schemathesis.openapi.media_type({NPY!r}, st.lists(files, max_size=3).map(b"".join))
 
 

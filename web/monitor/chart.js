@@ -60,10 +60,8 @@ export class Chart {
   /**
    * @param {number} nowMs
    * @param {{limit?: number | null, scale?: number, note?: string, keepsLast?: boolean}} [options]
-   *   `limit` is shown
-   *   beside the
-   *   value. The axis reaches it, or else `scale`. With `keepsLast`, a gap leaves the last value in
-   * view standing.
+   *   `limit` is shown beside the value. The axis reaches it, or else `scale`. With `keepsLast`, a
+   *   gap leaves the last value in view standing.
    */
   draw(nowMs, { limit, scale = 1, note = "", keepsLast } = {}) {
     const minutes = Number(/** @type {HTMLInputElement} */ (find(":checked", spanChoice)).value);

@@ -31,8 +31,9 @@ export class Residents {
       facts + (vectors.length > MOST_ROWS ? ` · the first ${MOST_ROWS} are listed` : ""),
     );
     // Rows that are built anew would lose the keyboard's focus.
-    if (JSON.stringify(listed) !== this.#shown) {
-      this.#shown = JSON.stringify(listed);
+    const listing = JSON.stringify(listed);
+    if (listing !== this.#shown) {
+      this.#shown = listing;
       find("tbody", this.#root).replaceChildren(...listed.map((vector) => this.#row(vector)));
       find(".scroll", this.#root).hidden = !listed.length;
       find(".empty", this.#root).hidden = listed.length > 0;

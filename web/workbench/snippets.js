@@ -4,6 +4,7 @@
  * @typedef {{url: string, token: string}} Daemon
  * @typedef {(daemon: Daemon, outcome: Outcome) => (string | false | undefined)[]} Writer
  */
+import { withQuery } from "../client.js";
 
 const LONGEST_ARGUMENT = 4000; // longer bodies go to standard input, since arguments have a limit
 
@@ -22,15 +23,6 @@ function literal(value) {
 /** @param {string} text */
 const shellWord = (text) =>
   /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-
-/**
- * @param {string} url
- * @param {Record<string, unknown>} parameters
- */
-function withQuery(url, parameters) {
-  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
-  return given.length ? `${url}?${given.map((pair) => pair.join("=")).join("&")}` : url;
-}
 
 /**
  * The requests that a job comes to.
@@ -95,13 +87,12 @@ function javascript(
   /**
    * Empty objects at the end are left out.
    * @param {string} method
-   * @param {...unknown} values
+   * @param {string[]} sources
    */
-  const call = (method, ...values) =>
-    `await client.${method}(${values
-      .map(literal)
-      .join(", ")
-      .replace(/(, \{\})+$/, "")})`;
+  const write = (method, sources) =>
+    `await client.${method}(${sources.join(", ").replace(/(, \{\})+$/, "")})`;
+  /** @type {(method: string, ...values: unknown[]) => string} */
+  const call = (method, ...values) => write(method, values.map(literal));
   const options = { dtype, device };
   const direct =
     expr === undefined
@@ -112,7 +103,7 @@ function javascript(
     `const client = new Client(${token && '{ token: prompt("Token") }'});`,
     ...uploads.map(({ name, file, ...rest }) => {
       const blob = `await (await fetch(${literal(encodeURIComponent(file))})).blob()`;
-      return `await client.put(${literal(name)}, ${blob}${`, ${literal(rest)}`.replace(", {}", "")});`;
+      return `${write("put", [literal(name), blob, literal(rest)])};`;
     }),
     store && `${call("store", store, expr, inputs, options)};`,
     `const { values } = ${store ? call("get", store, step > 1 ? { step } : {}) : direct};`,
