@@ -102,7 +102,12 @@ def test_announcing_a_body_holds_no_memory(start):
 @pytest.mark.parametrize("habit", ["stops sending", "trickles", "never reads"])
 def test_a_client_that_holds_all_memory_gives_way(start, habit):
     with start("--max-memory", "64MiB", *PATIENT) as daemon, daemon.open_socket() as hog:
-        hog.sendall(raw_head(64 * MIB) + bytes(64 * MIB - 60_000 * (habit != "never reads")))
+        sent = 64 * MIB - 60_000 * (habit != "never reads")
+        hog.sendall(raw_head(64 * MIB) + bytes(sent))
+        wait_until(lambda: memory_in_use(daemon) >= sent)
+        # A buffer grows from wherever a read ends, so it may stop among the bytes held back.
+        if (held := int(memory_in_use(daemon))) < 64 * MIB:
+            hog.sendall(bytes(held + 1 - sent))
         wait_until(lambda: memory_in_use(daemon) == 64 * MIB)
         daemon.add(SMALL_JOB).assert_problem(503, "out_of_memory")
         assert daemon.get("/healthz").status == 200
