@@ -120,6 +120,14 @@ class Daemon:
     def log(self):
         return Path(self.output.name).read_text()
 
+    def idle_descriptors(self):
+        """The least of a few counts, since the sampler may have a file open for a moment."""
+        counts = []
+        for _ in range(3):
+            counts.append(self.own_process.num_fds())
+            time.sleep(0.02)
+        return min(counts)
+
     def connect(self):
         return http.client.HTTPConnection(*self.address, timeout=PATIENCE_SECONDS)
 
@@ -150,6 +158,10 @@ class Daemon:
 
     def assert_still_adds(self):
         assert self.add(SMALL_JOB).json()["result"] == [4, 6]
+
+    def wait_until_unready(self):
+        """A launch starts after its job, so it may be called stuck a little after the 504."""
+        wait_until(lambda: self.get("/readyz").status == 503)
 
     @contextmanager
     def events(self):

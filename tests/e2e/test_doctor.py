@@ -141,8 +141,9 @@ def test_an_unknown_error_at_start(machine):
 
 
 def test_a_daemon_whose_device_is_stuck(machine, gate):
-    with machine.start("--timeout", "200ms", FAKE_CUDA_GATE=gate) as daemon:
+    with machine.start("--timeout", "1s", FAKE_CUDA_GATE=gate) as daemon:
         assert daemon.compute("sum(arange(3))").status == 504
+        daemon.wait_until_unready()
         Findings(daemon.get("/doctor").json()).assert_only(
             "fail", "kernel_run", "stuck", fix="restart"
         )

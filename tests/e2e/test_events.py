@@ -56,7 +56,7 @@ def test_a_client_that_leaves_is_noticed_between_events(start):
 
 def test_five_hundred_streams_then_none(start):
     with start(*FAST) as daemon:
-        idle = daemon.own_process.num_fds()
+        idle = daemon.idle_descriptors()
         with ExitStack() as stack:
             streams = [stack.enter_context(daemon.events()) for _ in range(500)]
             for events in streams:

@@ -20,6 +20,7 @@ def test_a_hung_job_gets_504_and_then_the_health_checks_fail_in_turn(start_fake,
     with start_fake("--timeout", "1s", FAKE_CUDA_GATE=gate) as daemon:
         daemon.compute(HANG).assert_problem(504, "job_timeout", says="--timeout")
         assert daemon.get("/healthz").status == 200
+        daemon.wait_until_unready()
         for reply in [daemon.get("/readyz"), daemon.add(SMALL_JOB)]:
             reply.assert_problem(503, "device_unavailable", says="stuck")
         wait_until(lambda: daemon.get("/healthz").status == 503)
@@ -42,9 +43,9 @@ def test_jobs_behind_a_hung_one_give_their_memory_back(start_fake, gate):
 
 
 def test_a_hung_selftest_makes_its_device_stuck(start_fake, gate):
-    with start_fake("--timeout", "200ms", FAKE_CUDA_GATE=gate) as daemon:
+    with start_fake("--timeout", "1s", FAKE_CUDA_GATE=gate) as daemon:
         assert daemon.request("POST", "/devices/0/selftest").status == 504
-        wait_until(lambda: daemon.get("/readyz").status == 503)
+        daemon.wait_until_unready()
         gate.unlink()
 
 
@@ -57,7 +58,7 @@ def test_a_long_job_is_ended_between_launches(start_fake):
 
 
 def test_a_stuck_device_does_not_keep_the_daemon_from_exiting(start_fake, gate):
-    with start_fake("--timeout", "200ms", FAKE_CUDA_GATE=gate) as daemon:
+    with start_fake("--timeout", "1s", FAKE_CUDA_GATE=gate) as daemon:
         assert daemon.compute(HANG).status == 504
         daemon.own_process.terminate()
         assert daemon.process.wait(60) == 0
@@ -105,7 +106,11 @@ def test_after_a_sticky_error_it_restarts_and_refuses_no_connection(start_fake, 
         (tmp_path / "token").unlink()
         daemon.put("x", "[1]", **bearer)
         before = daemon.get("/vectors", **bearer).json()["instance"]
-        uploading.sendall(post_head(100, extra="Authorization: Bearer t\r\n") + b"{")
+        uploading.sendall(
+            post_head(100, extra="Authorization: Bearer t\r\nExpect: 100-continue\r\n")
+        )
+        assert b" 100 " in uploading.recv(100)
+        uploading.sendall(b"{")
         jobs = [pool.submit(daemon.request, "POST", "/compute", '{"expr": "sum(x)"}', **bearer)]
         wait_until(lambda: "CUDA: sum" in daemon.log)
         jobs += [pool.submit(daemon.add, SMALL_JOB, **bearer) for _ in range(3)]
@@ -136,7 +141,7 @@ def test_repeated_faults_end_in_a_failure(start_fake):
         descriptors = set()
         for image in range(1, 5):
             wait_for_image(daemon, image)
-            descriptors.add(daemon.own_process.num_fds())
+            descriptors.add(daemon.idle_descriptors())
             daemon.add(SMALL_JOB).assert_problem(503, "restarting")
         daemon.expected_status = daemon.process.wait()
         assert (daemon.expected_status, len(descriptors)) == (1, 1)

@@ -6,7 +6,7 @@ import select
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,17 @@ def memory_in_use(daemon):
     return daemon.metrics()["gpuserve_job_memory_used_bytes"]
 
 
+@contextmanager
+def holding_connections(daemon, count, sent):
+    """Waits until the daemon has them, since the kernel may hand it a later one first."""
+    idle = daemon.idle_descriptors()
+    with ExitStack() as stack:
+        for _ in range(count):
+            stack.enter_context(daemon.open_socket()).sendall(sent)
+        wait_until(lambda: daemon.own_process.num_fds() == idle + count)
+        yield
+
+
 def nudge(sock):
     with suppress(ConnectionError):
         sock.send(b" ")
@@ -46,16 +57,16 @@ def trickle(sock):
 
 @pytest.mark.parametrize("trickles", [False, True])
 def test_a_slow_body_gets_408(start, trickles):
-    with start("--timeout", "300ms") as daemon, daemon.open_socket() as sock:
+    with start("--timeout", "1500ms") as daemon, daemon.open_socket() as sock:
         sock.sendall(post_head(100_000) + b"{")
         if trickles:
             trickle(sock)
-        Reply.read(sock).assert_problem(408, "request_timeout", says="0.3 s")
+        Reply.read(sock).assert_problem(408, "request_timeout", says="1.5 s")
         wait_until(lambda: memory_in_use(daemon) == 0)
 
 
 def test_an_endless_trailer_holds_no_memory_after_its_408(start):
-    with start("--timeout", "300ms") as daemon, daemon.open_socket() as sock:
+    with start("--timeout", "1500ms") as daemon, daemon.open_socket() as sock:
         head = b"POST /vecadd HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n"
         sock.sendall(head + b"2\r\n{}\r\n0\r\nX: ")
         wait_until(lambda: memory_in_use(daemon) > 0)
@@ -63,7 +74,7 @@ def test_an_endless_trailer_holds_no_memory_after_its_408(start):
 
 
 def test_a_slow_head_is_cut_off(start):
-    with start("--timeout", "300ms") as daemon, daemon.open_socket() as sock:
+    with start("--timeout", "1500ms") as daemon, daemon.open_socket() as sock:
         sock.sendall(b"GET /healthz HTTP/1.1\r\nX-Slow: a")
         trickle(sock)
         with suppress(ConnectionResetError):
@@ -145,9 +156,10 @@ def test_neither_probes_nor_streams_can_keep_all_connections(start):
 
 @pytest.mark.parametrize("sent", [b"GET /", post_head(10), b"GET / HTTP/1.1\r\nHost: x\r\n\r\n"])
 def test_clients_that_hold_all_connections_give_way(start, sent):
-    with start("--max-connections", "10", *PATIENT) as daemon, ExitStack() as stack:
-        for _ in range(10):
-            stack.enter_context(daemon.open_socket()).sendall(sent)
+    with (
+        start("--max-connections", "10", *PATIENT) as daemon,
+        holding_connections(daemon, 10, sent),
+    ):
         daemon.add(SMALL_JOB).assert_problem(503, "too_many_connections")
         assert daemon.get("/healthz").status == 200
         wait_until(lambda: daemon.add(SMALL_JOB).status == 200)
@@ -155,7 +167,7 @@ def test_clients_that_hold_all_connections_give_way(start, sent):
 
 def test_no_connection_is_refused_below_the_limit(start):
     with start("--max-connections", "4", *PATIENT) as daemon:
-        idle = daemon.own_process.num_fds()
+        idle = daemon.idle_descriptors()
         for _ in range(500):
             with ExitStack() as stack:
                 sockets = []
@@ -200,7 +212,7 @@ def test_ten_times_max_memory_on_offer(start):
 def test_a_client_that_leaves_in_the_queue_frees_everything(start_fake, gate):
     with start_fake(FAKE_CUDA_GATE=gate) as daemon:
         daemon.assert_still_adds()
-        idle = daemon.own_process.num_fds()
+        idle = daemon.idle_descriptors()
         body = b'{"expr": "v + sum(v)", "inputs": {"v": [1, 2]}, "store": "z"}'
         for depth in range(1, 4):
             with daemon.open_socket() as sock:
@@ -216,13 +228,15 @@ def test_a_client_that_leaves_in_the_queue_frees_everything(start_fake, gate):
         assert listing["used_bytes"] == sum(each["bytes"] for each in listing["vectors"])
 
 
+def allowed_connections(daemon):
+    return int(re.search(r"allows (\d+) connections", daemon.log)[1])
+
+
 def test_few_descriptors_lower_max_connections(command):
     with (
         Daemon(["prlimit", "--nofile=500", *command, "--threads", "1"]) as daemon,
-        ExitStack() as stack,
+        holding_connections(daemon, allowed_connections(daemon), b"GET /"),
     ):
-        for _ in range(int(re.search(r"allows (\d+) connections", daemon.log)[1])):
-            stack.enter_context(daemon.open_socket()).sendall(b"GET /")
         daemon.add(SMALL_JOB).assert_problem(503, "too_many_connections")
         assert daemon.get("/healthz").status == 200
 
@@ -232,7 +246,7 @@ def test_streams_take_half_of_the_connections_that_descriptors_allow(command):
         Daemon(["prlimit", "--nofile=500", *command, "--threads", "1"]) as daemon,
         ExitStack() as stack,
     ):
-        for _ in range((int(re.search(r"allows (\d+) connections", daemon.log)[1]) + 1) // 2):
+        for _ in range((allowed_connections(daemon) + 1) // 2):
             stack.enter_context(daemon.events())
         with daemon.open_socket() as sock:
             sock.sendall(b"GET /events HTTP/1.1\r\nHost: x\r\n\r\n")
