@@ -10,9 +10,10 @@ from collections.abc import Callable
 import cupy
 import cupyx
 from report import table
-from servers import start_gpuserve
+from servers import Server, start_gpuserve
 
 MIB = 2**20
+ROUNDS = 9
 
 
 def median_seconds(work: Callable[[], object], burst: int) -> float:
@@ -45,22 +46,31 @@ def measure_cupy() -> dict[str, float]:
     }
 
 
-def main() -> None:
-    with start_gpuserve(sys.argv[1] if sys.argv[1:] else "build/gpuserve") as server:
-        url = f"http://127.0.0.1:{server.port}/devices/0/selftest"
-        with urllib.request.urlopen(url, b"") as reply:
-            report = json.load(reply)
-    print(json.dumps(report))
+def run_selftest(server: Server) -> dict[str, float]:
+    with urllib.request.urlopen(f"http://127.0.0.1:{server.port}/devices/0/selftest", b"") as reply:
+        report = json.load(reply)
     if not report["passed"]:
-        raise SystemExit("the self-test failed")
+        raise SystemExit(f"the self-test failed: {report}")
+    print(f"The self-test passed in {report['duration_seconds']:.2f} s.")
+    return {key.removesuffix("_bytes_per_second"): value for key, value in report.items()}
+
+
+def describe(rates: list[float]) -> str:
+    median = statistics.median(rates)
+    return f"{median / 1e9:,.1f} GB/s ({min(rates) / 1e9:,.1f} to {max(rates) / 1e9:,.1f})"
+
+
+def main() -> None:
+    # In turns, since other users of the host change the link's rate from moment to moment.
+    with start_gpuserve(sys.argv[1] if sys.argv[1:] else "build/gpuserve") as server:
+        rounds = [(run_selftest(server), measure_cupy()) for _ in range(ROUNDS)]
     rows = []
     gaps = []
-    for name, theirs in measure_cupy().items():
-        ours = report[f"{name}_bytes_per_second"]
-        gaps.append(abs(ours / theirs - 1))
-        rows.append(
-            [name, f"{ours / 1e9:,.1f} GB/s", f"{theirs / 1e9:,.1f} GB/s", f"{ours / theirs:.1%}"]
-        )
+    for name in rounds[0][1]:
+        ours, theirs = ([each[side][name] for each in rounds] for side in (0, 1))
+        ratio = statistics.median(ours) / statistics.median(theirs)
+        gaps.append(abs(ratio - 1))
+        rows.append([name, describe(ours), describe(theirs), f"{ratio:.1%}"])
     print(table(["Measure", "Self-test", "CuPy", "Ratio"], rows))
     if max(gaps) > 0.1:
         raise SystemExit("the self-test is more than 10% from CuPy")

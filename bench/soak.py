@@ -44,13 +44,17 @@ def run_round(
 
 def measure_at_rest(server: Server, client: Client) -> tuple[float, int]:
     time.sleep(SETTLE_SECONDS)
-    descriptors = server.process.num_fds()
+    # The least of a few counts, since the sampler may have a file open for a moment.
+    counts = []
+    for _ in range(3):
+        counts.append(server.process.num_fds())
+        time.sleep(0.02)
     for line in client.ask("GET", "/metrics").decode().splitlines():
         if line.startswith(
             ("gpuserve_queue_depth", "gpuserve_job_memory_used", "gpuserve_vector_memory_used")
         ):
             require(line.endswith(" 0"), f"something is left: {line}")
-    return memory_bytes(server, "VmRSS") / MIB, descriptors
+    return memory_bytes(server, "VmRSS") / MIB, min(counts)
 
 
 def main() -> None:
