@@ -8,7 +8,7 @@
 #include "gpu/engine.h"
 
 struct api_service_options {
-    struct gpu_engine *engine; /* outlives the service*/
+    struct gpu_engine *engine; /* outlives the service */
     size_t max_body_bytes;
     size_t crew_threads;
     size_t max_event_streams;
@@ -22,6 +22,7 @@ struct api_service {
     struct api_crew *tester; /* for self-tests, which would keep one of the crew for seconds */
     struct api_desk *desks;
     char instance[17];    /* random, so that a client can tell a restart */
+    atomic_bool leaving;  /* set by the server: /readyz fails, so that a proxy looks elsewhere */
     atomic_bool stopping; /* set by the server: new jobs are refused */
     size_t max_event_streams;
     atomic_size_t event_streams;

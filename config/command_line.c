@@ -83,6 +83,8 @@ static bool read_word(struct parser *parser, const char *word)
         invocation->command = CONFIG_DEVICES;
     else if (strcmp(word, "doctor") == 0)
         invocation->command = CONFIG_DOCTOR;
+    else if (strcmp(word, "healthcheck") == 0)
+        invocation->command = CONFIG_HEALTHCHECK;
     else if (strcmp(word, "serve") != 0)
         return config_fail(parser->source.error, "unknown command %s; see gpuserve --help", word);
     parser->has_command = true;
@@ -105,7 +107,8 @@ static bool read_arguments(struct parser *parser)
         else if (!(argument[0] == '-' ? read_flag : read_word)(parser, argument))
             return false;
     }
-    if (invocation->json && invocation->command == CONFIG_SERVE)
+    if (invocation->json &&
+        (invocation->command == CONFIG_SERVE || invocation->command == CONFIG_HEALTHCHECK))
         return config_fail(
             parser->source.error,
             "--json goes with devices or doctor; for JSON logs use --log-format json");
@@ -147,6 +150,7 @@ void config_print_help(FILE *out)
         "  gpuserve [serve] [FLAGS]         Run the daemon\n"
         "  gpuserve devices [ID] [--json]   List the GPUs, or show all properties of one\n"
         "  gpuserve doctor [--json]         Check the driver, toolkit and GPUs, and name any fix\n"
+        "  gpuserve healthcheck [FLAGS]     Ask the daemon at --listen if it is healthy\n"
         "  gpuserve --help | --version\n\n"
         "Each setting is a flag (--max-body 64MiB), a variable (GPUSERVE_MAX_BODY) or a key in\n"
         "the INI file, in that order of precedence.\n\n"

@@ -5,7 +5,14 @@
 
 #include "config/source.h"
 
-enum config_command { CONFIG_SERVE, CONFIG_DEVICES, CONFIG_DOCTOR, CONFIG_HELP, CONFIG_VERSION };
+enum config_command {
+    CONFIG_SERVE,
+    CONFIG_DEVICES,
+    CONFIG_DOCTOR,
+    CONFIG_HEALTHCHECK,
+    CONFIG_HELP,
+    CONFIG_VERSION
+};
 
 struct config_invocation {
     enum config_command command;

@@ -25,6 +25,8 @@ const struct config_setting CONFIG_SETTINGS[] = {
     {"timeout", "TIME", "60s",
      "For a job. Receiving and replying each get this, and a second per MiB", config_parse_duration,
      AT(timeout_ms), .minimum = 100, .maximum = 86400000},
+    {"stop-delay", "TIME", "0s", "After SIGTERM, fail /readyz but take jobs for this long",
+     config_parse_duration, AT(stop_delay_ms), .maximum = 600000},
     {"vector-memory", "SIZE", NULL,
      "Memory for resident vectors on each device (default: half of a GPU's)", config_parse_size,
      AT(vector_memory_bytes)},

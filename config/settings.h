@@ -11,6 +11,7 @@ enum config_log_level { CONFIG_LOG_DEBUG, CONFIG_LOG_INFO, CONFIG_LOG_WARN, CONF
 enum config_log_format { CONFIG_LOG_TEXT, CONFIG_LOG_JSON };
 
 struct config_address {
+    char text[CONFIG_TEXT_BYTES]; /* as it was given, for messages */
     char host[CONFIG_TEXT_BYTES]; /* with no brackets */
     char port[8];
     char unix_path[108]; /* in place of those two, or "" */
@@ -32,6 +33,7 @@ struct config_settings {
     size_t vector_memory_bytes; /* 0 if it is left to the device */
     size_t sample_interval_ms;
     size_t timeout_ms;
+    size_t stop_delay_ms;
     char token_file[CONFIG_TEXT_BYTES];
     char token[CONFIG_TOKEN_BYTES]; /* "" for none; zeroed to its end */
     bool public_metrics;

@@ -46,6 +46,7 @@ const char *config_parse_address(const struct config_setting *setting, const cha
     (void)setting;
     struct config_address *address = value;
     *address = (struct config_address){0};
+    snprintf(address->text, sizeof address->text, "%s", text);
     if (strncmp(text, "unix:", strlen("unix:")) == 0) {
         size_t length = (size_t)snprintf(address->unix_path, sizeof address->unix_path, "%s",
                                          text + strlen("unix:"));
@@ -140,7 +141,9 @@ const char *config_parse_duration(const struct config_setting *setting, const ch
     double amount = strtod(text, &unit);
     bool is_plain = unit == text + strspn(text, DIGITS ".");
     int word = find_word("ms|s|sec|m|min|h", unit + strspn(unit, " "));
-    double ms = is_plain && word >= 0 ? amount * UNIT_MS[word] : -1;
+    double ms = is_plain && unit > text && word >= 0 ? amount * UNIT_MS[word] : -1;
+    if (strcmp(text, "0") == 0)
+        ms = 0;
     if (ms >= (double)setting->minimum && ms <= (double)setting->maximum) {
         *(size_t *)value = (size_t)(ms + 0.5);
         return NULL;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "server/commands.h"
+#include "server/healthcheck.h"
 #include "server/log.h"
 #include "server/serve.h"
 
@@ -34,6 +35,8 @@ int main(int argc, char **argv)
         return server_print_devices(&invocation);
     case CONFIG_DOCTOR:
         return server_run_doctor(&invocation);
+    case CONFIG_HEALTHCHECK:
+        return server_check_health(&invocation.settings.listen);
     case CONFIG_HELP:
         config_print_help(stdout);
         break;

@@ -1,5 +1,11 @@
 #include "server/serve.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "api/resources/health.h"
 #include "config/machine.h"
 #include "gpu/base/trace.h"
@@ -8,11 +14,7 @@
 #include "server/log.h"
 #include "server/signals.h"
 #include "server/socket/listener.h"
-#include <errno.h>
-#include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "server/systemd.h"
 
 enum {
     SPIN_NS = 100000,
@@ -97,6 +99,7 @@ static void announce(const struct daemon *daemon)
     else if (!gpu_engine_is_cpu(daemon->engine))
         snprintf(place, sizeof place, "device %d, %s", device,
                  daemon->inventory.devices[device].name);
+    server_systemd_tell_ready(daemon->legacy->listener.url, place);
     const struct server_listener *listener = &daemon->legacy->listener;
     bool is_unix = listener->unix_path[0] != '\0';
     server_log(CONFIG_LOG_INFO,
@@ -113,19 +116,21 @@ static bool is_signalled(int signal_fd, int wait_ms)
     return poll(&(struct pollfd){signal_fd, POLLIN, 0}, 1, wait_ms) > 0;
 }
 
-/* Until a signal or a fatal error. */
-static void accept_and_watch(struct daemon *daemon, int signal_fd)
+/* Until a signal, a fatal error or `end_ns`. A `signal_fd` of -1 is not watched. */
+static void accept_and_watch(struct daemon *daemon, int signal_fd, int64_t end_ns)
 {
     struct pollfd watched[] = {{signal_fd, POLLIN, 0}, {daemon->legacy->listener.fd, POLLIN, 0}};
     int64_t next_watch_ns = 0;
-    server_signals_allow();
-    while (!watched[0].revents && !gpu_engine_fatal_error(daemon->engine)) {
+    while (!watched[0].revents && !gpu_engine_fatal_error(daemon->engine) &&
+           clock_now_ns() < end_ns) {
         if (watched[1].revents && !server_front_accept(daemon->front, watched[1].fd))
             is_signalled(signal_fd, ACCEPT_PAUSE_MS);
         if (clock_now_ns() >= next_watch_ns) {
             next_watch_ns = clock_now_ns() + WATCH_MS * NS_PER_MS;
             api_health_watch(daemon->context.service);
             gpu_engine_rescue(daemon->engine);
+            if (!api_health_needs_restart(daemon->context.service))
+                server_systemd_tell_healthy();
         }
         poll(watched, COUNT_OF(watched), WATCH_MS);
     }
@@ -165,12 +170,26 @@ static int recover(struct daemon *daemon, int signal_fd, char *const *arguments)
     return EXIT_FAILURE;
 }
 
+/* Gives a load balancer time to see /readyz fail, so that no job arrives too late. */
+static void take_leave(struct daemon *daemon)
+{
+    size_t delay_ms = daemon->context.settings->stop_delay_ms;
+    atomic_store(&daemon->context.service->leaving, true);
+    server_systemd_tell_stopping();
+    if (delay_ms)
+        server_log(CONFIG_LOG_INFO, "No longer ready, but taking jobs for the stop-delay of %g s.",
+                   (double)delay_ms / 1000);
+    accept_and_watch(daemon, -1, clock_now_ns() + (int64_t)delay_ms * NS_PER_MS);
+}
+
 static int run(struct daemon *daemon, int signal_fd, char *const *arguments)
 {
     announce(daemon);
-    accept_and_watch(daemon, signal_fd);
+    server_signals_allow();
+    accept_and_watch(daemon, signal_fd, INT64_MAX);
     if (!is_signalled(signal_fd, 0))
         return recover(daemon, signal_fd, arguments);
+    take_leave(daemon);
     server_listener_fini(&daemon->legacy->listener);
     atomic_store(&daemon->context.service->stopping, true);
     server_log(CONFIG_LOG_INFO, "Stopping once the jobs in flight are answered.");

@@ -17,11 +17,17 @@ static void mask_stop_signals(int how)
     pthread_sigmask(how, &signals, NULL);
 }
 
+/* Not the default action, which the first process of a container is spared. */
+static void on_second_signal(int number)
+{
+    _exit(128 + number);
+}
+
 static void on_stop_signal(int number)
 {
     (void)number;
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
+    signal(SIGINT, on_second_signal);
+    signal(SIGTERM, on_second_signal);
     eventfd_write(stop_fd, 1);
 }
 

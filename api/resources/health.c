@@ -29,13 +29,17 @@ void api_health_watch(struct api_service *service)
         service->unready_since_ns = clock_now_ns();
 }
 
+bool api_health_needs_restart(const struct api_service *service)
+{
+    int64_t since_ns = service->unready_since_ns;
+    return since_ns && clock_now_ns() - since_ns >
+                           TIMEOUTS_UNTIL_UNHEALTHY * service->engine->options.timeout_ns;
+}
+
 enum api_status api_health_answer(struct api_exchange *exchange)
 {
-    int64_t since_ns = exchange->service->unready_since_ns;
-    bool has_lasted =
-        since_ns && clock_now_ns() - since_ns >
-                        TIMEOUTS_UNTIL_UNHEALTHY * exchange->service->engine->options.timeout_ns;
-    enum api_status status = has_lasted ? check_ready(exchange) : API_OK;
+    enum api_status status =
+        api_health_needs_restart(exchange->service) ? check_ready(exchange) : API_OK;
     return status ? status : answer_ok(exchange);
 }
 
@@ -59,8 +63,9 @@ enum api_status api_health_check_accepting(struct api_exchange *exchange)
 
 enum api_status api_readiness_answer(struct api_exchange *exchange)
 {
-    enum api_status status = api_health_check_accepting(exchange);
-    if (!status)
-        status = check_ready(exchange);
+    const struct api_service *service = exchange->service;
+    enum api_status status = atomic_load(&service->leaving) || atomic_load(&service->stopping)
+                                 ? api_health_fail_stopping(service, &exchange->problem)
+                                 : check_ready(exchange);
     return status ? status : answer_ok(exchange);
 }

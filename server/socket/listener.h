@@ -7,11 +7,11 @@
 struct server_listener {
     int fd; /* non-blocking */
     char url[128];
-    char unix_path[108]; /* of a socket file that it made, or "" */
-    uint64_t unix_inode; /* of that file, which another daemon may since have replaced */
+    char unix_path[108]; /* or "" */
+    uint64_t unix_inode; /* of that file if it made it, or 0. Another daemon may replace it */
 };
 
-/* Logs why, if it fails. */
+/* Takes the socket that systemd passes, or else makes one. Logs why, if it fails. */
 MUST_CHECK bool server_listener_init(struct server_listener *listener,
                                      const struct config_settings *settings);
 

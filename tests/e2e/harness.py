@@ -33,10 +33,11 @@ def environment(variables):
     return {k: str(v) for k, v in (inherited | variables).items() if v is not None}
 
 
-def run(*command, **variables):
+def run(*command, stdin=None, **variables):
     return subprocess.run(
         command,
         env=environment(variables),
+        stdin=stdin,
         capture_output=True,
         text=True,
         timeout=PATIENCE_SECONDS,
@@ -87,11 +88,12 @@ def read_events(response):
 class Daemon:
     """Leaving the `with` block stops it, and fails the test unless it exits as expected."""
 
-    def __init__(self, command, variables=None):
+    def __init__(self, command, variables=None, stdin=None):
         self.output = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115
         self.process = subprocess.Popen(
             command,
             env=environment({"GPUSERVE_LISTEN": "127.0.0.1:0"} | (variables or {})),
+            stdin=stdin,
             stdout=self.output,
             stderr=self.output,
         )

@@ -43,6 +43,8 @@ def test_version(binary, daemon):
         (["--threads"], {}, "--threads needs a value"),
         (["--max-body=lots"], {}, "--max-body: expected a size"),
         (["--json"], {}, "--log-format"),
+        (["--stop-delay", "s"], {}, "--stop-delay: expected a time"),
+        (["--stop-delay", "5"], {}, "--stop-delay: expected a time with its unit"),
         ([], {"GPUSERVE_THREADS": "-1"}, "GPUSERVE_THREADS"),
         ([], {"GPUSERVE_CONFIG": "/absent.ini"}, "cannot read /absent.ini"),
         (["--config", "/"], {}, "cannot read /"),
