@@ -32,6 +32,7 @@ add_subdirectory(server)
 
 add_executable(gpuserve server/main.c)
 target_link_libraries(gpuserve PRIVATE gpuserve_server gpuserve_hardware)
+include(cmake/Package.cmake)
 
 add_subdirectory(bench EXCLUDE_FROM_ALL)
 add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)

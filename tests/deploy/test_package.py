@@ -1,0 +1,98 @@
+"""The installed daemon and the Debian package, away from the checkout."""
+
+import gzip
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Daemon, run
+
+needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def assert_serves(program, *flags):
+    with Daemon([program, "--backend", "cpu", *flags]) as daemon:
+        daemon.assert_still_adds()
+        assert daemon.get("/", Accept="text/html").body == (ROOT / "web/index.html").read_bytes()
+        assert daemon.get("/web/main.js").body == (ROOT / "web/main.js").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def package(binary, tmp_path_factory):
+    if not shutil.which("dpkg-shlibdeps"):
+        pytest.skip("needs Debian's packaging tools")
+    folder = tmp_path_factory.mktemp("package")
+    output_of("cpack", "-B", folder, cwd=Path(binary).parent)
+    [path] = folder.glob("gpuserve_*.deb")
+    return path
+
+
+@pytest.fixture(scope="module")
+def unpacked(package):
+    output_of("dpkg-deb", "--raw-extract", package, package.parent / "root")
+    return package.parent / "root"
+
+
+def test_an_install_stays_in_its_prefix_and_serves(binary, tmp_path):
+    prefix = tmp_path / "a prefix"
+    log = output_of("cmake", "--install", Path(binary).parent, "--prefix", prefix)
+    installed = re.findall(r"(?:Installing|Up-to-date): (.*)", log)
+    assert all(Path(path).is_relative_to(prefix) for path in installed)
+    assert f"{prefix}/lib/systemd/system/gpuserve.service" in installed
+    example = prefix / "share/doc/gpuserve/config/gpuserve.example.ini"
+    assert_serves(prefix / "bin/gpuserve", "--config", example)
+
+
+def test_the_package_serves_with_the_settings_that_its_service_reads(unpacked):
+    unit = (unpacked / "usr/lib/systemd/system/gpuserve.service").read_text()
+    [variables] = re.findall(r"^EnvironmentFile=-/(.*)", unit, re.MULTILINE)
+    text = (unpacked / variables).read_text()
+    [settings] = re.findall(r"^GPUSERVE_CONFIG=/(.*)", text, re.MULTILINE)
+    assert (unpacked / "DEBIAN/conffiles").read_text().split() == [f"/{variables}", f"/{settings}"]
+    assert_serves(unpacked / "usr/bin/gpuserve", "--config", unpacked / settings)
+
+
+def test_the_package_depends_on_the_owner_of_each_library_and_on_nothing_of_nvidia(
+    package, unpacked
+):
+    depends = output_of("dpkg-deb", "--field", package, "Depends")
+    needed = re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", unpacked / "usr/bin/gpuserve"))
+    assert "libmicrohttpd.so.12" in needed
+    for library in needed:
+        owners = re.findall(r"^[^:]+", output_of("dpkg", "--search", f"*/{library}"), re.MULTILINE)
+        assert set(owners) & set(re.split(r"[, ]+", depends.strip())), library
+    assert not re.search("cuda|nvidia", depends)
+
+
+def test_the_man_page_has_every_command_and_flag(unpacked, binary):
+    page = gzip.decompress((unpacked / "usr/share/man/man1/gpuserve.1.gz").read_bytes()).decode()
+    entries = re.findall(r"^\.TP\n\.B (\S+)", page.replace("\\-", "-"), re.MULTILINE)
+    usage = run(binary, "--help").stdout
+    named = re.findall(r"^  (?:gpuserve \[?(?=\w)|(?=--))([a-z-]+)", usage, re.MULTILINE)
+    assert {"serve", "healthcheck", "--log-format"} <= set(named) <= set(entries)
+
+
+@needs_systemd
+def test_systemd_finds_no_fault_in_the_units(unpacked, tmp_path):
+    for unit in (unpacked / "usr/lib/systemd/system").iterdir():
+        # systemd looks for a bare command in /usr/bin and the like, where this one is not.
+        located = re.sub(r"(?m)^(Exec\w+=\W*)", rf"\1{unpacked}/usr/bin/", unit.read_text())
+        (tmp_path / unit.name).write_text(located)
+    done = run("systemd-analyze", "verify", "--man=no", *tmp_path.iterdir())
+    assert (done.returncode, "gpuserve" in done.stdout + done.stderr) == (0, False), done.stderr
+
+
+@needs_systemd
+def test_the_service_is_confined_but_keeps_its_devices():
+    unit = ROOT / "deploy/systemd/gpuserve.service"
+    output_of("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
+    hiding = "PrivateDevices|DevicePolicy|DeviceAllow|ProcSubset|ProtectClock"
+    assert not re.search(f"^({hiding})=", unit.read_text(), re.MULTILINE)
