@@ -78,16 +78,20 @@ static void on_work_done(struct gpu_letter *letter)
     exchange->wake(exchange);
 }
 
-enum api_status api_exchange_delegate(struct api_exchange *exchange, struct api_crew *crew,
-                                      enum api_status (*work)(struct api_exchange *exchange))
+enum api_status api_exchange_post(struct api_exchange *exchange, struct api_crew *crew,
+                                  enum api_status (*work)(struct api_exchange *exchange))
 {
-    if (exchange->work)
-        return API_OK;
     exchange->work = work;
     exchange->letter.open = on_work_done;
     exchange->task = (struct api_task){.run = run_work, .context = exchange, .steps = 1};
     api_crew_post(crew, &exchange->task);
     return API_PENDING;
+}
+
+enum api_status api_exchange_delegate(struct api_exchange *exchange, struct api_crew *crew,
+                                      enum api_status (*work)(struct api_exchange *exchange))
+{
+    return exchange->work ? API_OK : api_exchange_post(exchange, crew, work);
 }
 
 enum api_status api_exchange_reply_at_length(struct api_exchange *exchange, char *text)

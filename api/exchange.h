@@ -23,7 +23,7 @@ struct api_exchange {
     struct api_reply reply;
     bool is_at_gpu_speed; /* a long job in device memory, which still takes only milliseconds */
 
-    /* For api_exchange_delegate. */
+    /* For api_exchange_post. */
     enum api_status (*work)(struct api_exchange *exchange);
     struct api_task task;
     struct gpu_letter letter;
@@ -49,8 +49,12 @@ MUST_CHECK bool api_exchange_answer(struct api_exchange *exchange);
 /* For an answer that the transport gives by itself. Another thread may own the exchange. */
 void api_exchange_count(const struct api_exchange *exchange, enum api_status status);
 
-/* For a route's `answer`: has one of `crew` fill the reply by `work`, which must not read
- * `request`. Returns API_PENDING, and API_OK when it is called again. */
+/* For a route's `answer`: has one of `crew` do `work`, which must not read `request`. Returns
+ * API_PENDING. */
+MUST_CHECK enum api_status
+api_exchange_post(struct api_exchange *exchange, struct api_crew *crew,
+                  enum api_status (*work)(struct api_exchange *exchange));
+/* The same, for one `work` that fills the whole reply. Called again, it returns API_OK. */
 MUST_CHECK enum api_status
 api_exchange_delegate(struct api_exchange *exchange, struct api_crew *crew,
                       enum api_status (*work)(struct api_exchange *exchange));

@@ -45,26 +45,18 @@ enum api_status api_job_check_outcome(struct api_job *job, struct api_problem *p
     return api_check_gpu(job->work.status, &job->work.error, problem);
 }
 
-static enum api_status run_next_step(struct api_job *job)
+static enum api_status run_next_step(struct api_exchange *exchange)
 {
+    struct api_job *job = exchange->state;
     const struct api_step *step = job->next_step++;
     uint64_t range = step->trace_name ? gpu_trace_begin(step->trace_name) : 0;
-    enum api_status status = step->run(job, &job->exchange->problem);
+    enum api_status status = step->run(job, &exchange->problem);
     if (step->trace_name)
         gpu_trace_end(range);
     return status;
 }
 
-/* A failure reaches the connection's thread through the exchange's problem. */
-static void run_on_crew(void *context, size_t step)
-{
-    (void)step;
-    struct api_job *job = context;
-    run_next_step(job);
-    gpu_mailbox_post(job->work.reply_to, &job->work.letter);
-}
-
-static void on_handed_back(struct gpu_letter *letter)
+static void on_run_finished(struct gpu_letter *letter)
 {
     struct api_exchange *exchange = CONTAINER_OF(letter, struct api_job, work.letter)->exchange;
     exchange->wake(exchange);
@@ -79,12 +71,10 @@ enum api_status api_job_answer(struct api_exchange *exchange)
     while (!status && job->next_step->run) {
         if (job->next_step->is_long && job->next_step->is_long(job)) {
             job->codec.crew = exchange->service->crew;
-            job->task = (struct api_task){.run = run_on_crew, .context = job, .steps = 1};
-            api_crew_post(exchange->service->crew, &job->task);
-            return API_PENDING;
+            return api_exchange_post(exchange, job->codec.crew, run_next_step);
         }
         job->codec.crew = NULL;
-        status = run_next_step(job);
+        status = run_next_step(exchange);
     }
     return status;
 }
@@ -98,7 +88,7 @@ enum api_status api_job_begin(struct api_exchange *exchange, size_t bytes,
     job->exchange = exchange;
     job->next_step = steps;
     job->codec.memory = &exchange->service->memory;
-    job->work.letter.open = on_handed_back;
+    job->work.letter.open = on_run_finished;
     job->work.reply_to = exchange->mailbox;
     job->work.places = job->places;
     return api_health_check_accepting(exchange);

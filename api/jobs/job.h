@@ -15,7 +15,6 @@ struct api_job {
 
     struct api_exchange *exchange;
     const struct api_step *next_step;
-    struct api_task task;
     struct api_codec codec;
     int64_t received_ns;
     struct api_job_options options;
