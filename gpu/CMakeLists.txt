@@ -4,13 +4,13 @@ add_library(gpuserve_gpu STATIC
   doctor/ask_programs.c doctor/check_driver.c doctor/check_process.c doctor/check_software.c
   doctor/files.c doctor/read_driver.c doctor/read_software.c doctor/verdict.c
   telemetry/nvml.c telemetry/probe.c telemetry/sampler.c
-  expr/check.c expr/emit.c expr/operation.c expr/parse.c expr/pass.c expr/plan.c expr/scalars.c
-  expr/tokens.c
+  expr/apply.cpp expr/check.c expr/emit.c expr/operation.c expr/parse.c expr/pass.c expr/plan.c
+  expr/scalars.c expr/tokens.c
   vectors/catalog.c vectors/heap.c
   cpu/backend.c cpu/evaluate.cpp
   dtype.c engine.c inventory.c launch.c system.c worker.c)
 # Or sqrt and comparisons would not be vectorised. Nothing reads errno or the exception flags.
-set_source_files_properties(cpu/evaluate.cpp PROPERTIES
+set_source_files_properties(cpu/evaluate.cpp expr/apply.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 target_link_libraries(gpuserve_gpu PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 

@@ -128,19 +128,6 @@ template <typename T> void evaluate(const gpu_piece &piece)
         tile.evaluate(offset);
 }
 
-#define SCALAR_CASE(constant, ...)                                                                 \
-    case constant:                                                                                 \
-        return gpu::to_number(gpu::apply<constant>(a, b, c));
-
-template <typename T> gpu_number apply_to_scalars(gpu_operation operation, T a, T b, T c)
-{
-    switch (operation) {
-        GPU_ELEMENTWISE(SCALAR_CASE)
-    default:
-        return {};
-    }
-}
-
 template <typename T>
 void merge_rows(const gpu_piece &piece, const gpu_partial *partials, size_t rows)
 {
@@ -165,14 +152,6 @@ void gpu_cpu_evaluate(const gpu_piece *piece)
     switch (piece->dtype) {
         GPU_DTYPES(EVALUATE_CASE)
     }
-}
-
-gpu_number gpu_cpu_apply(gpu_operation operation, bool in_integers, const gpu_number arguments[3])
-{
-    return in_integers ? apply_to_scalars(operation, arguments[0].integer, arguments[1].integer,
-                                          arguments[2].integer)
-                       : apply_to_scalars(operation, arguments[0].real, arguments[1].real,
-                                          arguments[2].real);
 }
 
 void gpu_cpu_merge(const gpu_piece *piece, const gpu_partial *partials, size_t rows)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "gpu/cpu/evaluate.h"
+#include "gpu/expr/apply.h"
 
 bool gpu_scalar_integer(struct gpu_scalar scalar, int64_t *integer)
 {
@@ -31,7 +31,7 @@ union gpu_number gpu_node_apply(struct gpu_expression *expression, const struct 
         numbers[position] =
             in_integers ? argument.number : (union gpu_number){gpu_scalar_real(argument)};
     }
-    return gpu_cpu_apply(node->operation, in_integers, numbers);
+    return gpu_operation_apply(node->operation, in_integers, numbers);
 }
 
 void gpu_node_fold(struct gpu_expression *expression, struct gpu_node *node)
