@@ -23,3 +23,8 @@ enum gpu_status gpu_fail_at(struct gpu_error *error, enum gpu_status status, int
     error->column = column;
     return status;
 }
+
+enum gpu_status gpu_fail_allocation(struct gpu_error *error)
+{
+    return gpu_fail(error, GPU_MEMORY_FULL, "The host is out of memory.");
+}

@@ -30,3 +30,4 @@ enum gpu_status gpu_fail(struct gpu_error *error, enum gpu_status status, const 
 PRINTF_LIKE(4)
 enum gpu_status gpu_fail_at(struct gpu_error *error, enum gpu_status status, int column,
                             const char *format, ...);
+enum gpu_status gpu_fail_allocation(struct gpu_error *error);

@@ -38,7 +38,7 @@ static enum gpu_status open_stream(int device, bool urgent, struct gpu_stream **
 {
     struct gpu_stream *stream = calloc(1, sizeof *stream);
     if (!stream)
-        return gpu_fail(error, GPU_MEMORY_FULL, "The host is out of memory.");
+        return gpu_fail_allocation(error);
     cudaError_t result = create_stream(device, urgent, stream);
     enum gpu_status status =
         result == cudaErrorMemoryAllocation

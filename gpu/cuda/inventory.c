@@ -167,7 +167,7 @@ void gpu_inventory_init(struct gpu_inventory *inventory)
     }
     inventory->devices = calloc((size_t)count, sizeof *inventory->devices);
     if (!inventory->devices) {
-        gpu_fail(&inventory->reason, GPU_MEMORY_FULL, "The host is out of memory.");
+        gpu_fail_allocation(&inventory->reason);
         return;
     }
     inventory->count = count;

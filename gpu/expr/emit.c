@@ -264,8 +264,7 @@ enum gpu_status gpu_emit(struct gpu_expression *expression, struct gpu_node *nod
 
     *fits = emitter.step_count <= GPU_MAX_STEPS && emitter.constant_count <= GPU_MAX_CONSTANTS &&
             emitter.slot_count <= GPU_MAX_SLOTS && reductions <= GPU_MAX_REDUCTIONS &&
-            emitter.slot_count * GPU_SLOT_BYTES + reductions * sizeof(struct gpu_partial) <=
-                GPU_THREAD_MEMORY_BYTES;
+            gpu_scratch_bytes(emitter.slot_count, reductions) <= GPU_THREAD_MEMORY_BYTES;
     if (*fits) {
         pass->step_count = (uint16_t)emitter.step_count;
         pass->constant_count = (uint16_t)emitter.constant_count;

@@ -78,8 +78,13 @@ static inline size_t gpu_pass_place_count(const struct gpu_pass *pass)
     return 64 - (size_t)__builtin_clzll(pass->places_used | 1);
 }
 
+/* The shared memory that each thread of a kernel needs. */
+static inline size_t gpu_scratch_bytes(size_t slot_count, size_t reduction_count)
+{
+    return slot_count * GPU_SLOT_BYTES + reduction_count * sizeof(struct gpu_partial);
+}
+
 static inline size_t gpu_pass_thread_bytes(const struct gpu_pass *pass)
 {
-    return (size_t)pass->slot_count * GPU_SLOT_BYTES +
-           pass->reduction_count * sizeof(struct gpu_partial);
+    return gpu_scratch_bytes(pass->slot_count, pass->reduction_count);
 }

@@ -91,7 +91,7 @@ enum gpu_status gpu_catalog_put(struct gpu_catalog *catalog, const char *name,
     if (is_full)
         return gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
                         "There are %d vectors, which is the most. Delete some.", GPU_MAX_VECTORS);
-    return entry ? GPU_OK : gpu_fail(error, GPU_MEMORY_FULL, "The host is out of memory.");
+    return entry ? GPU_OK : gpu_fail_allocation(error);
 }
 
 bool gpu_catalog_remove(struct gpu_catalog *catalog, const char *name)

@@ -35,7 +35,7 @@ enum gpu_status gpu_vector_create(struct gpu_heap *heap, enum gpu_dtype dtype, s
 {
     *vector = malloc(sizeof **vector);
     if (!*vector)
-        return gpu_fail(error, GPU_MEMORY_FULL, "The host is out of memory.");
+        return gpu_fail_allocation(error);
     **vector = (struct gpu_vector){heap, dtype, .references = 1};
     enum gpu_status status = reserve(*vector, length, error);
     if (status) {

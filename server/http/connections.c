@@ -21,8 +21,7 @@ void server_connections_notify(void *closure, struct MHD_Connection *connection,
         entry = *slot = calloc(1, sizeof *entry);
         if (!entry)
             return;
-        entry->fd =
-            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        entry->fd = server_connection_socket(connection);
         LIST_INSERT_HEAD(&connections->open, entry, link);
         connections->unstarted--;
     } else if (entry) {

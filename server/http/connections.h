@@ -33,6 +33,11 @@ struct server_tenant {
     bool is_stream; /* nothing waits for a client to read the rest of one */
 };
 
+static inline int server_connection_socket(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
 /* After a run of libmicrohttpd: stops counting those that it failed to take. */
 void server_connections_drop_unstarted(struct server_connections *connections);
 

@@ -38,8 +38,7 @@ struct server_request {
 
 static inline int server_request_socket(const struct server_request *request)
 {
-    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-        ->connect_fd;
+    return server_connection_socket(request->connection);
 }
 
 /* Has libmicrohttpd close the connection, after `problem` if that is not NULL. */

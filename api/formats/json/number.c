@@ -162,11 +162,6 @@ static inline enum api_number_status store_integer(struct decimal decimal, enum 
     return magnitude <= limit ? API_NUMBER_OK : API_NUMBER_OUT_OF_RANGE;
 }
 
-static bool is_float(enum gpu_dtype dtype)
-{
-    return dtype == GPU_FLOAT32 || dtype == GPU_FLOAT64;
-}
-
 static enum api_number_status read_non_finite(const char **cursor, const char *word, bool negative,
                                               enum gpu_dtype dtype, void *element)
 {
@@ -174,7 +169,7 @@ static enum api_number_status read_non_finite(const char **cursor, const char *w
     if (!is_nan && strncmp(word, "Infinity", strlen("Infinity")) != 0)
         return API_NUMBER_MALFORMED;
     *cursor = word + (is_nan ? strlen("NaN") : strlen("Infinity"));
-    if (!is_float(dtype))
+    if (gpu_dtype_is_integer(dtype))
         return API_NUMBER_NOT_WHOLE;
     store_float(is_nan ? NAN : INFINITY, negative, dtype, element);
     return API_NUMBER_OK;
@@ -183,7 +178,7 @@ static enum api_number_status read_non_finite(const char **cursor, const char *w
 static inline enum api_number_status store(const struct decimal *decimal, enum gpu_dtype dtype,
                                            void *element)
 {
-    if (!is_float(dtype))
+    if (gpu_dtype_is_integer(dtype))
         return store_integer(*decimal, dtype, element);
     return store_float(magnitude_of(decimal, dtype), decimal->negative, dtype, element)
                ? API_NUMBER_OK
