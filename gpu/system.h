@@ -4,8 +4,6 @@
 #include <limits.h>
 #include <stdbool.h>
 
-#include "gpu/base/common.h"
-
 /* Goes before every fixed path that gpu/ reads. It is "", but a test build sets it before main. */
 extern const char *gpu_system_root;
 

@@ -1,7 +1,5 @@
 #include "api/http/body.h"
 
-#include <string.h>
-
 #define SHORT_BODY_BYTES (16 * KIB)
 
 static size_t limit_bytes(const struct api_memory *memory)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 #define API_TYPE_JSON "application/json"
 #define API_TYPE_TEXT "text/plain; charset=utf-8"

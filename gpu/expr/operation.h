@@ -68,7 +68,6 @@ enum gpu_operation {
     GPU_NAME,
     GPU_SLICE,  /* only in passes, as is the next */
     GPU_STORE,
-    GPU_OPERATIONS,
 };
 // clang-format on
 
@@ -80,6 +79,5 @@ struct gpu_operation_facts {
 
 extern const struct gpu_operation_facts GPU_OPERATION_FACTS[GPU_CLIP + 1];
 
-#define GPU_IS_ELEMENTWISE(operation) ((operation) < GPU_SUM)
 #define GPU_IS_REDUCTION(operation) ((operation) >= GPU_SUM && (operation) < GPU_ARANGE)
 #define GPU_IS_SOURCE(operation) ((operation) >= GPU_ARANGE && (operation) < GPU_CLIP)

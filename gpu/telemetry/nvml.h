@@ -1,8 +1,6 @@
 /* NVML, loaded at run time. Any of its functions may be missing. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "gpu/base/common.h"
 #include "gpu/telemetry/nvml_api.h"
 

@@ -1,5 +1,6 @@
 #include "gpu/telemetry/probe.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 #include "gpu/base/text.h"

@@ -1,8 +1,6 @@
 /* One device's readings at one moment. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "gpu/base/common.h"
 
 /* Each is in NVML's own unit, but for the PCIe rates. */

@@ -1,7 +1,6 @@
 /* Attaches through NVTX_INJECTION64_PATH as a profiler does, and prints each range that ends. */
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
-#include <stdatomic.h>
 #include <stdio.h>
 
 enum { MAX_RANGES = 1024 };

@@ -2,7 +2,6 @@
 #include "api/formats/json/vectors.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "api/formats/json/result.h"

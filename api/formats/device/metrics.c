@@ -102,7 +102,8 @@ bool api_device_metrics_write(FILE *out, const struct api_device_view *view, boo
         card->is_stale = gpu_sampler_is_stale(view->sampler, card->state.sample.readings.taken_ns);
         api_labels_add_number(&card->own, "device", id);
         api_labels_add(&card->own, "uuid", card->state.device->uuid);
-        add_dcgm_labels(card);
+        if (as_dcgm)
+            add_dcgm_labels(card);
     }
     write_states(out, view, cards);
     for (size_t index = 0; index < GPU_READINGS; index++)

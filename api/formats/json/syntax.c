@@ -1,7 +1,6 @@
 #include "api/formats/json/syntax.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "api/http/media.h"
 #include "gpu/base/text.h"
