@@ -28,7 +28,6 @@ MUST_CHECK enum api_status api_upload_stream_receive(struct api_upload_stream *s
                                                      const char *data, size_t *bytes,
                                                      struct api_problem *problem);
 
-/* After the body, and again after each API_PENDING. Then the vector in the result's place is whole.
- */
+/* After the body, and again after each API_PENDING. The result's vector is then whole. */
 MUST_CHECK enum api_status api_upload_stream_finish(struct api_upload_stream *stream,
                                                     struct api_problem *problem);

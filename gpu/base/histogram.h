@@ -13,8 +13,7 @@ static inline void gpu_counter_add(_Atomic uint64_t *counter, uint64_t amount)
     atomic_store_explicit(counter, before + amount, memory_order_relaxed);
 }
 
-/* Bucket n counts the values up to 2^n units that no earlier one does, and the last all the rest.
- */
+/* Bucket n counts values up to 2^n units that no earlier one does. The last takes the rest. */
 struct gpu_histogram {
     _Atomic uint64_t sum;
     _Atomic uint64_t buckets[GPU_HISTOGRAM_BUCKETS];

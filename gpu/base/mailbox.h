@@ -39,6 +39,5 @@ void gpu_mailbox_open_all(struct gpu_mailbox *mailbox);
 /* Owner. Whether a letter comes within `spin_ns`. Waking a thread takes longer than a small job. */
 bool gpu_mailbox_spin(struct gpu_mailbox *mailbox, int64_t spin_ns);
 
-/* Owner. Sleeps until a letter, a ring, input on `other_fd` (-1: none) or `timeout_ms` (-1: never).
- */
+/* Owner. Sleeps until a letter, a ring, input on `other_fd` or `timeout_ms`. Either may be -1. */
 void gpu_mailbox_wait(struct gpu_mailbox *mailbox, int other_fd, int timeout_ms);

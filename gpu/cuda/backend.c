@@ -68,8 +68,7 @@ static enum gpu_status unpin(int device, void *h_segment, struct gpu_error *erro
                           error);
 }
 
-/* Left alone, the pool would give memory back at every wait, and take milliseconds to map it anew.
- */
+/* Left alone, the pool would give memory back at every wait, and remapping takes milliseconds. */
 static cudaError_t find_pool(struct gpu_stream *stream)
 {
     if (stream->pool)

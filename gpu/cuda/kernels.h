@@ -52,8 +52,7 @@ struct gpu_table {
 /* It does not wait. */
 cudaError_t gpu_cuda_launch_table(cudaStream_t stream, const struct gpu_table *table);
 
-/* The compute capabilities that there are kernels for, such as 750 for 7.5. They rise, up to a 0.
- */
+/* The compute capabilities that have kernels, such as 750 for 7.5. They rise, up to a 0. */
 const int *gpu_cuda_architectures(void);
 
 #ifdef __cplusplus

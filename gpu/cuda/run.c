@@ -133,7 +133,7 @@ static enum gpu_status run_together(struct gpu_stream *stream, const struct gpu_
 {
     cudaError_t launched = launch(stream, pieces, count);
     /* Also after a failure, since earlier kernels may be running. This spins: sleeping on an event
-     * made large jobs a quarter slower. */
+     * would make large jobs a quarter slower. */
     cudaError_t finished = cudaStreamSynchronize(stream->stream);
     if (launched || finished)
         return gpu_cuda_check(finished ? finished : launched,

@@ -10,8 +10,7 @@
 
 enum { TIME_LIMIT_SECONDS = 10 };
 
-/* Reads the first two numbers that `speak` prints. Those that it does not print stay as they are.
- */
+/* Reads the first two numbers that `speak` prints. If it prints nothing, they stay as they are. */
 static void ask(void (*speak)(const void *subject), const void *subject, int *first, int *second)
 {
     int ends[2];

@@ -223,7 +223,6 @@ enum gpu_verdict gpu_check_driver_cuda_version(const struct gpu_facts *facts,
     DETAIL(" This gpuserve was built with CUDA %d.%d.",
            GPU_VERSION_PARTS(cuda->cuda_runtime_version));
     FIX("Build gpuserve with an older toolkit, or upgrade the driver (CUDA 12 needs 525, and CUDA "
-        "13 "
-        "needs 580): " INSTALL_DRIVER);
+        "13 needs 580): " INSTALL_DRIVER);
     return GPU_CHECK_FAIL;
 }

@@ -43,9 +43,7 @@ enum gpu_verdict gpu_check_toolkits(const struct gpu_facts *facts, struct gpu_ch
         FIX("export PATH=%s/bin:$PATH", usable->path);
     else
         FIX("Upgrade the driver, or sudo apt install cuda-toolkit-%d-%d from NVIDIA's repository "
-            "and "
-            "put "
-            "it first on PATH.",
+            "and put it first on PATH.",
             GPU_VERSION_PARTS(facts->cuda->cuda_driver_version));
     return GPU_CHECK_WARN;
 }

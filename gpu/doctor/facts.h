@@ -86,6 +86,5 @@ struct gpu_facts {
 void gpu_facts_read_driver(struct gpu_facts *facts);
 void gpu_facts_read_software(struct gpu_software_facts *software);
 
-/* Asks the compiler, CMake and each cuDNN for its version. It forks, so no other thread may exist.
- */
+/* Asks the compiler, CMake and each cuDNN its version. It forks, so no other thread may exist. */
 void gpu_facts_ask_programs(struct gpu_software_facts *software);

@@ -1,5 +1,4 @@
-/* Chooses what each pass does: every reduction that is ready and fits, and last of all the result.
- */
+/* Chooses what each pass does: every reduction that is ready and fits, and last the result. */
 #include "gpu/expr/emit.h"
 #include "gpu/expr/scalars.h"
 

@@ -31,8 +31,7 @@ enum {
 
 struct gpu_shelf {
     pthread_mutex_t lock;
-    /* By size class. Earlier regions are preferred, so that later ones fall
-     * idle. */
+    /* By size class. Earlier regions are preferred, so that later ones fall idle. */
     struct gpu_region *regions[SIZE_CLASSES];
 };
 
@@ -146,8 +145,7 @@ static struct gpu_region **find_region(struct gpu_shelf *shelf, size_t slot_byte
     return link;
 }
 
-/* Under the shelf's lock, which it lets go of meanwhile: mapping can wait on others' page faults.
- */
+/* Under the shelf's lock, which it drops meanwhile: mapping can wait on others' page faults. */
 static struct gpu_region *add_region(struct gpu_pool *pool, struct gpu_shelf *shelf,
                                      size_t slot_bytes, size_t bytes)
 {

@@ -218,8 +218,7 @@ static void start_sample(struct gpu_sample *sample, int status)
         sample->readings.results[reading] = (short)status;
 }
 
-/* Whether the card as a whole has failed. A container that loses its GPU gets only unknown errors.
- */
+/* Whether the whole card has failed. A container that loses its GPU gets only unknown errors. */
 static int judge(const struct gpu_readings *readings)
 {
     bool has_any = false;

@@ -36,7 +36,6 @@ MUST_CHECK enum gpu_status gpu_sampler_check_device(const struct gpu_sampler *sa
 void gpu_sampler_latest(struct gpu_sampler *sampler, int device, struct gpu_sample *sample);
 void gpu_sampler_listing(struct gpu_sampler *sampler, struct gpu_nvml_listing *listing);
 
-/* The readings of the last `seconds`, oldest first. The caller frees them. NULL if out of memory.
- */
+/* The last `seconds` of readings, oldest first, for the caller to free. NULL if out of memory. */
 struct gpu_readings *gpu_sampler_history(struct gpu_sampler *sampler, int device, int64_t seconds,
                                          size_t *count);
