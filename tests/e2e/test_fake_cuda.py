@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 from harness import SMALL_JOB, Reply, post_head, run, wait_until
+from machine import uuid_of
 from vectors import RAW, assert_is_sum, decode, npy, random_pair
 
-UUID = "GPU-01112233-4455-6677-8899-aabbccddeeff"
+UUID = uuid_of(1)
 ATTRIBUTES = {
     "clockRate",
     "memoryClockRate",
