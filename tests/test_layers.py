@@ -1,0 +1,110 @@
+"""Includes run one way, and each library has one folder that uses it."""
+
+import re
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from posixpath import dirname, join, normpath
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+MAY_INCLUDE = {
+    "server": {"api", "gpu", "config"},
+    "api": {"gpu"},
+    "gpu": set(),
+    "config": set(),
+}
+# By the start of a header's name. NVML is loaded at run time, so its calls are looked for too.
+LIBRARY_USERS = {
+    "microhttpd": "server",
+    "jansson": "api",
+    "cuda": "gpu",
+    "nvml": "gpu",
+    "nvtx": "gpu",
+    "ini.h": "config",
+}
+NVML_CALL = re.compile(r"GPU_NVML_CALL|\bnvml[A-Z]\w*\(")
+
+
+def read_sources():
+    return {
+        path.relative_to(ROOT).as_posix(): path.read_text()
+        for layer in MAY_INCLUDE
+        for path in (ROOT / layer).rglob("*")
+        if path.suffix in (".c", ".h", ".cpp", ".hpp", ".cu")
+    }
+
+
+def layer_of(path):
+    return path.split("/")[0]
+
+
+def includes_of(path, sources):
+    for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', sources[path], re.MULTILINE):
+        beside = normpath(join(dirname(path), name))
+        yield beside if beside in sources else name
+
+
+def reached_from(path, includes):
+    """Through other headers too, so that none passes a library on to the layer above."""
+    reached, waiting = set(), [path]
+    while waiting:
+        new = includes.get(waiting.pop(), set()) - reached
+        reached |= new
+        waiting += new
+    return reached
+
+
+def cycle_in_gpu(includes):
+    """A part is a subfolder, or a module at the top such as gpu/engine.c with its header."""
+    needs = {}
+    for path, names in includes.items():
+        for name in names:
+            if layer_of(path) == layer_of(name) == "gpu":
+                user, used = (re.split(r"[/.]", each)[1] for each in (path, name))
+                needs.setdefault(user, set()).update({used} - {user})
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        yield f"gpu/ has a cycle: {', '.join(error.args[1])}"
+
+
+def breaches(sources):
+    includes = {path: set(includes_of(path, sources)) for path in sources}
+    for path, text in sources.items():
+        layer = layer_of(path)
+        for name in reached_from(path, includes):
+            if layer_of(name) in MAY_INCLUDE.keys() - {layer, *MAY_INCLUDE[layer]}:
+                yield f"{path} includes {name}"
+            if any(name.startswith(key) and layer != user for key, user in LIBRARY_USERS.items()):
+                yield f"{path} uses {name}"
+        if layer != "gpu" and NVML_CALL.search(text):
+            yield f"{path} calls NVML"
+    yield from cycle_in_gpu(includes)
+
+
+def test_the_sources_keep_to_their_layers():
+    sources = read_sources()
+    assert {layer_of(path) for path in sources} == MAY_INCLUDE.keys()
+    assert sorted(breaches(sources)) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "breach"),
+    [
+        ("gpu/engine.c", '#include "api/crew.h"', "gpu/engine.c includes api/crew.h"),
+        ("gpu/engine.c", '#include "../api/crew.h"', "gpu/engine.c includes api/crew.h"),
+        ("api/crew.c", '#include "server/log.h"', "api/crew.c includes server/log.h"),
+        ("api/crew.c", '#include "config/file.h"', "api/crew.c includes config/file.h"),
+        ("config/file.c", '#include "gpu/dtype.h"', "config/file.c includes gpu/dtype.h"),
+        ("api/crew.c", "#include <microhttpd.h>", "api/crew.c uses microhttpd.h"),
+        ("api/routes.h", "#include <jansson.h>", "server/http/request.c uses jansson.h"),
+        ("api/crew.c", '#include "gpu/cuda/check.h"', "api/crew.c uses cuda_runtime_api.h"),
+        ("api/crew.c", "nvml->nvmlShutdown();", "api/crew.c calls NVML"),
+        ("gpu/expr/scalars.c", '#include "gpu/cpu/evaluate.h"', "gpu/ has a cycle"),
+    ],
+)
+def test_a_planted_breach_is_found(path, line, breach):
+    sources = read_sources()
+    sources[path] += f"{line}\n"
+    assert any(found.startswith(breach) for found in breaches(sources))
