@@ -16,6 +16,8 @@ import psutil
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE_SECONDS = 120
+MIB = 2**20
+TOKEN = "s3cret-Token=="
 SMALL_JOB = b'{"a":[1,2],"b":[3,4]}'
 
 
@@ -76,6 +78,10 @@ class Reply:
 def post_head(length, path="/vecadd", extra=""):
     head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n{extra}\r\n"
     return head.encode()
+
+
+def raw_head(length):
+    return post_head(length, "/vecadd?dtype=int32", "Content-Type: application/octet-stream\r\n")
 
 
 def read_events(response):

@@ -7,9 +7,8 @@ import stat
 import subprocess
 
 import pytest
-from harness import SMALL_JOB, Daemon, Reply, post_head, run
+from harness import SMALL_JOB, TOKEN, Daemon, Reply, post_head, run
 
-TOKEN = "s3cret-Token=="
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 

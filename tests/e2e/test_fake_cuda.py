@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import SMALL_JOB, Reply, post_head, run, wait_until
+from harness import SMALL_JOB, Reply, post_head, raw_head, run, wait_until
 from machine import uuid_of
-from vectors import RAW, assert_is_sum, decode, npy, random_pair
+from vectors import assert_is_sum, decode, npy, random_pair
 
 UUID = uuid_of(1)
 ATTRIBUTES = {
@@ -221,7 +221,7 @@ def test_a_card_too_full_for_a_context(start_fake):
 def test_a_stop_does_not_cut_off_a_reply_with_a_request_behind_it(start_fake):
     size = 2**20
     with start_fake(FAKE_CUDA_SLOW_MS=1000) as daemon, daemon.open_socket() as sock:
-        head = post_head(2 * size, "/vecadd?dtype=int32", f"Content-Type: {RAW}\r\n")
+        head = raw_head(2 * size)
         sock.sendall(head + bytes(2 * size))
         wait_until(lambda: "launch" in daemon.log)
         sock.sendall(post_head(len(SMALL_JOB)) + SMALL_JOB)

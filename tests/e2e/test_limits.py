@@ -5,12 +5,11 @@ import socket
 import subprocess
 
 import pytest
-from harness import SMALL_JOB, Reply, post_head, run, wait_until
+from harness import MIB, SMALL_JOB, Reply, post_head, raw_head, run, wait_until
 from vectors import JSON, RAW
 
 pytestmark = pytest.mark.concurrent
 
-MIB = 2**20
 SILENCE_SECONDS = 60  # after which the daemon closes any connection
 
 
@@ -81,7 +80,7 @@ def test_clients_that_never_read_leave_nothing_behind(start):
     with start("--max-memory", "64MiB") as daemon:
         for size in [8, 16 * MIB] * 2:
             with daemon.open_socket() as sock:
-                head = post_head(size, "/vecadd?dtype=int32", f"Content-Type: {RAW}\r\n")
+                head = raw_head(size)
                 sock.sendall(head + bytes(size))
         wait_until(
             lambda: daemon.add(bytes(64 * MIB), "?dtype=int32", Content_Type=RAW).status == 200

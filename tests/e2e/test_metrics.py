@@ -8,8 +8,8 @@ import urllib.request
 from contextlib import suppress
 
 import pytest
-from harness import SMALL_JOB, wait_until
-from machine import MIB, uuid_of
+from harness import MIB, SMALL_JOB, wait_until
+from machine import uuid_of
 
 needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus")
 

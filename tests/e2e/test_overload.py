@@ -11,17 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import SMALL_JOB, Daemon, Reply, post_head, wait_until
+from harness import MIB, SMALL_JOB, Daemon, Reply, post_head, raw_head, wait_until
 from vectors import RAW, assert_is_sum, decode, random_pair
 
 pytestmark = pytest.mark.concurrent
 
-MIB = 2**20
 PATIENT = ["--timeout", "1h"]  # so that only a shortage can end a slow client
-
-
-def raw_head(length):
-    return post_head(length, "/vecadd?dtype=int32", f"Content-Type: {RAW}\r\n")
 
 
 def add_raw(daemon, size):

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from harness import SMALL_JOB, wait_until
-from machine import GPU_IS_LOST, MIB, NO_PERMISSION, NOT_SUPPORTED, uuid_of
+from harness import MIB, SMALL_JOB, wait_until
+from machine import GPU_IS_LOST, NO_PERMISSION, NOT_SUPPORTED, uuid_of
 
 pytestmark = pytest.mark.concurrent
 

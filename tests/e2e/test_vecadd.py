@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from harness import SMALL_JOB, Reply, post_head
+from harness import MIB, SMALL_JOB, Reply, post_head
 from vectors import DTYPES, JSON, NPY, RAW, assert_is_sum, decode, encode, npy, random_pair
 
-KIB, MIB = 2**10, 2**20
+KIB = 2**10
 # Of one vector: a 16-byte load, a warp, a block, the small lane and a whole grid.
 SMALL_BOUNDARIES = [16, 512, 4 * KIB, 64 * KIB, 256 * KIB]
 # Half a pinned segment (so b crosses one), a segment and a launch.

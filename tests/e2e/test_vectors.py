@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from harness import Reply, post_head, wait_until
+from harness import MIB, Reply, post_head, wait_until
 from vectors import (
     DTYPES,
     JSON,
@@ -25,7 +25,6 @@ from vectors import (
 
 pytestmark = pytest.mark.concurrent
 
-MIB = 2**20
 BUFFER_BYTES = 4 * MIB - 4096  # that an upload passes through
 
 

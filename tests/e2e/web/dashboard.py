@@ -4,8 +4,6 @@ import pytest
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
-TOKEN = "s3cret-Token=="
-
 
 def live(page):
     expect(page.locator("#connection")).to_have_text("Live")

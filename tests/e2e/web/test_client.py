@@ -7,8 +7,7 @@ import shutil
 import threading
 
 import pytest
-from dashboard import TOKEN
-from harness import ROOT, run
+from harness import ROOT, TOKEN, run
 
 CALL = """async ([module, where, code]) => {
     const {Client, GpuserveError} = await import(module);

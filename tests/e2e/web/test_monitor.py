@@ -5,8 +5,8 @@ import re
 import signal
 
 import pytest
-from dashboard import TOKEN, add, chart, download, enter_token, expect, expect_result, heights, live
-from harness import SMALL_JOB, wait_until
+from dashboard import add, chart, download, enter_token, expect, expect_result, heights, live
+from harness import SMALL_JOB, TOKEN, wait_until
 from machine import GPU_IS_LOST, NOT_SUPPORTED
 
 UTILISATION = "nvmlDeviceGetUtilizationRates"

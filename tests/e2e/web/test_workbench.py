@@ -8,7 +8,6 @@ import sys
 import numpy as np
 import pytest
 from dashboard import (
-    TOKEN,
     add,
     choose_file,
     compute,
@@ -22,7 +21,7 @@ from dashboard import (
     press_run,
     values_of,
 )
-from harness import run, wait_until
+from harness import TOKEN, run, wait_until
 from vectors import download as fetch
 
 
