@@ -13,7 +13,7 @@ static bool lacks_capability(const struct gpu_facts *facts, const char *capabili
 enum gpu_verdict gpu_check_container(const struct gpu_facts *facts, struct gpu_check *check)
 {
     if (!facts->driver.in_container) {
-        DETAIL("This is not a container.");
+        DETAIL("This is not a Docker, Podman or Kubernetes container.");
         return GPU_CHECK_OK;
     }
     DETAIL("This is a container.");
