@@ -1,12 +1,13 @@
 add_library(gpuserve_api STATIC
   crew.c exchange.c memory.c routes.c service.c tally.c
-  formats/document.c formats/log_record.c formats/prometheus.c
+  formats/log_record.c formats/prometheus.c
   formats/npy.c formats/npy_header.c formats/operands.c formats/raw.c
   formats/device/diagnosis.c formats/device/json.c formats/device/metrics.c
   formats/device/readings.c formats/device/sample.c formats/device/text.c
-  formats/json/body.c formats/json/charconv.cpp formats/json/elements.c formats/json/float_text.c formats/json/number.c formats/json/outline.c formats/json/result.c
+  formats/json/body.c formats/json/charconv.cpp formats/json/elements.c formats/json/float_text.c
+  formats/json/number.c formats/json/outline.c formats/json/result.c
   formats/json/syntax.c formats/json/vectors.c
-  http/body.c http/media.c http/problem.c http/query.c http/reply.c
+  http/body.c http/document.c http/media.c http/problem.c http/query.c http/reply.c
   jobs/compute.c jobs/compute_request.c jobs/download.c jobs/headers.c jobs/job.c jobs/options.c
   jobs/result.c jobs/upload.c jobs/upload_stream.c jobs/vecadd.c
   resources/devices.c resources/doctor.c resources/events.c resources/files.c resources/health.c

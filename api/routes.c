@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/formats/document.h"
+#include "api/http/document.h"
 #include "api/http/media.h"
 #include "api/jobs/compute.h"
 #include "api/jobs/download.h"

@@ -1,6 +1,6 @@
 #include "api/formats/log_record.h"
 
-#include "api/formats/document.h"
+#include "api/http/document.h"
 
 char *api_log_record(const char *time, const char *level, const char *message)
 {

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "api/formats/document.h"
+#include "api/http/document.h"
 
 static const struct {
     unsigned http_status;

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/formats/document.h"
 #include "api/formats/npy_header.h"
+#include "api/http/document.h"
 #include "api/http/media.h"
 #include "api/resources/vectors.h"
 #include "api/routes.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "api/formats/device/sample.h"
-#include "api/formats/document.h"
+#include "api/http/document.h"
 #include "api/resources/health.h"
 
 enum { POLL_MS = 10 }; /* for a sample that is due */

@@ -1,6 +1,6 @@
 #include "api/resources/health.h"
 
-#include "api/formats/document.h"
+#include "api/http/document.h"
 #include "api/http/media.h"
 
 enum { TIMEOUTS_UNTIL_UNHEALTHY = 3 };

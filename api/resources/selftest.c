@@ -1,6 +1,6 @@
 #include "api/resources/selftest.h"
 
-#include "api/formats/document.h"
+#include "api/http/document.h"
 #include "api/http/media.h"
 #include "api/resources/devices.h"
 #include "api/resources/health.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "api/formats/device/sample.h"
-#include "api/formats/document.h"
+#include "api/http/document.h"
 #include "api/http/media.h"
 #include "api/http/query.h"
 #include "api/resources/devices.h"

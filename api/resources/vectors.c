@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "api/formats/document.h"
+#include "api/http/document.h"
 
 enum api_status api_vectors_check_name(const char *name, const char *field,
                                        struct api_problem *problem)

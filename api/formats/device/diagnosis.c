@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "api/formats/document.h"
 #include "api/formats/writer.h"
+#include "api/http/document.h"
 
 enum { NAME_COLUMNS = 21, INDENT_COLUMNS = 6 + NAME_COLUMNS, LINE_COLUMNS = 100 };
 

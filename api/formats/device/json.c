@@ -1,7 +1,7 @@
 #include "api/formats/device/json.h"
 
 #include "api/formats/device/sample.h"
-#include "api/formats/document.h"
+#include "api/http/document.h"
 
 static json_t *text_or_null(const char *text)
 {

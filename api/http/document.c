@@ -1,4 +1,4 @@
-#include "api/formats/document.h"
+#include "api/http/document.h"
 
 #include <stdio.h>
 #include <stdlib.h>
