@@ -14,8 +14,8 @@ void gpu_inventory_init(struct gpu_inventory *inventory)
     *inventory = (struct gpu_inventory){.start = GPU_START_NOT_BUILT};
     gpu_system_module_version(inventory->driver_version);
     gpu_fail(&inventory->reason, GPU_UNAVAILABLE,
-             "This gpuserve was built without the CUDA toolkit. Install the toolkit, put nvcc on "
-             "PATH and build again.");
+             "This gpuserve was built without the CUDA toolkit. Build it again with "
+             "scripts/serve, which fetches a compiler or says why it cannot.");
 }
 
 enum gpu_status gpu_selftest_run(int device, struct gpu_selftest *report, struct gpu_error *error)

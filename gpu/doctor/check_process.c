@@ -63,7 +63,7 @@ static void explain_no_start(const struct gpu_inventory *cuda, struct gpu_check 
     const char *referral = strstr(reason, " " GPU_ASK_THE_DOCTOR);
     DETAIL("%.*s", (int)(referral ? (size_t)(referral - reason) : strlen(reason)), reason);
     if (cuda->start == GPU_START_NOT_BUILT)
-        FIX("cmake -S . -B build && cmake --build build");
+        FIX("scripts/serve");
     else if (cuda->start == GPU_START_NOT_READY)
         FIX("sudo systemctl start nvidia-fabricmanager");
     else
