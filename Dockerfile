@@ -1,0 +1,34 @@
+# The defaults build with CUDA 13.0, for driver 580 or later. For driver 525 or later, add:
+#   --build-arg BUILD_BASE=nvidia/cuda:12.9.1-devel-ubuntu24.04 --build-arg RUNTIME_BASE=ubuntu:24.04
+# The two must be the same release of Debian or Ubuntu, since the package is made for its libraries.
+ARG BUILD_BASE=debian:12-slim
+ARG RUNTIME_BASE=debian:12-slim
+
+FROM ${BUILD_BASE} AS build
+WORKDIR /src
+# The tools come first, so that a change to the code does not fetch them again.
+COPY scripts/common.sh scripts/fetch-cuda scripts/cuda-requirements.txt scripts/
+RUN bash -ec 'source scripts/common.sh; install_build_packages file; scripts/fetch-cuda 580 >/nvcc'
+COPY . .
+# CMake's list of architectures, such as 90. Empty means every major one.
+ARG CUDAARCHS=""
+RUN CUDACXX=$(cat /nvcc) bash -ec \
+    'source scripts/common.sh; build_in build; cd build; cpack; mv gpuserve_*.deb /gpuserve.deb'
+
+# The CUDA runtime is linked in, and nvidia-container-toolkit brings the driver's libraries.
+FROM ${RUNTIME_BASE}
+COPY --from=build /gpuserve.deb /tmp/
+RUN apt-get update -qq \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends /tmp/gpuserve.deb \
+    && apt-get clean \
+    && rm -rf /tmp/gpuserve.deb /var/lib/apt/lists/*
+# With the back end named, a container without GPUs stops and says why.
+# NVIDIA_VISIBLE_DEVICES stays unset, or a pod that asks for no GPU would get them all.
+ENV GPUSERVE_BACKEND=cuda \
+    GPUSERVE_LISTEN=0.0.0.0:8080 \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# By number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+EXPOSE 8080
+HEALTHCHECK --interval=10s --timeout=10s --start-period=30s CMD ["gpuserve", "healthcheck"]
+ENTRYPOINT ["gpuserve"]
