@@ -2,8 +2,10 @@
 
 import json
 import re
+import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -65,7 +67,8 @@ def test_a_device_has_typed_properties(three_gpus):
 
 def test_every_member_of_the_toolkits_struct_is_a_property(three_gpus, fake_binary):
     commands = (Path(fake_binary).parents[1] / "compile_commands.json").read_text()
-    headers = [Path(folder, "driver_types.h") for folder in re.findall(r"-isystem (\S+)", commands)]
+    words = [word for entry in json.loads(commands) for word in shlex.split(entry["command"])]
+    headers = [Path(at, "driver_types.h") for flag, at in pairwise(words) if flag == "-isystem"]
     source = next(header for header in headers if header.exists()).read_text()
     struct = re.search(
         r"struct __device_builtin__ cudaDeviceProp\n\{(.*?)\n\};", source, re.DOTALL
