@@ -1,0 +1,162 @@
+"""The daemon and Prometheus, run as the Kubernetes manifests and the Compose file set them up."""
+
+import json
+import shutil
+import socket
+import subprocess
+import urllib.request
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import ROOT, SMALL_JOB, Daemon, run, wait_until
+
+needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus")
+
+TOKEN = "a-token-for-tests"
+LONGEST_STOP_SECONDS = 30
+POD_HOST = "10.1.2.3:8080"
+
+
+def load(path):
+    return list(yaml.safe_load_all((ROOT / "deploy" / path).read_text()))
+
+
+[STATEFUL_SET] = load("kubernetes/statefulset.yaml")
+POD = STATEFUL_SET["spec"]["template"]
+[CONTAINER] = POD["spec"]["containers"]
+POD_VARIABLES = {each["name"]: each["value"] for each in CONTAINER["env"]}
+COMPOSE = load("compose.yaml")[0]["services"]
+
+
+@contextmanager
+def start_on_loopback(binary, flags, variables):
+    local = {"GPUSERVE_LISTEN": "127.0.0.1:0", "GPUSERVE_BACKEND": "cpu"}
+    with Daemon([binary, *flags], variables | local) as daemon:
+        # An unknown variable only warns.
+        assert "GPUSERVE_" not in daemon.log
+        yield daemon
+
+
+@pytest.fixture
+def token_file(tmp_path):
+    path = tmp_path / "token"
+    path.write_text(f"{TOKEN}\n")
+    return str(path)
+
+
+@pytest.fixture
+def pod(binary, token_file):
+    [mount] = CONTAINER["volumeMounts"]
+    assert POD_VARIABLES["GPUSERVE_TOKEN_FILE"] == f"{mount['mountPath']}/token"
+    variables = POD_VARIABLES | {"GPUSERVE_TOKEN_FILE": token_file}
+    with start_on_loopback(binary, CONTAINER.get("args", []), variables) as daemon:
+        yield daemon
+        # Spares each test the stop-delay.
+        daemon.process.kill()
+        daemon.expected_status = daemon.process.wait()
+
+
+def probe(daemon, kind):
+    return daemon.get(CONTAINER[f"{kind}Probe"]["httpGet"]["path"], Host=POD_HOST).status
+
+
+def scrape(job, folder):
+    """The count of completed jobs that Prometheus finds with this scrape job."""
+
+    def query():
+        url = f"http://{address}/api/v1/query?query=gpuserve_jobs_completed_total"
+        with suppress(OSError), urllib.request.urlopen(url) as reply:
+            return [float(series["value"][1]) for series in json.load(reply)["data"]["result"]]
+
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = f"127.0.0.1:{spare.getsockname()[1]}"
+    settings = folder / "prometheus.yaml"
+    settings.write_text(json.dumps({"scrape_configs": [job | {"scrape_interval": "1s"}]}))
+    flags = [
+        f"--config.file={settings}",
+        f"--web.listen-address={address}",
+        f"--storage.tsdb.path={folder}/data",
+    ]
+    with subprocess.Popen(["prometheus", *flags]) as prometheus:
+        try:
+            return wait_until(query)
+        finally:
+            prometheus.terminate()
+
+
+def test_a_pod_passes_its_probes_and_wants_its_token(pod):
+    assert [probe(pod, kind) for kind in ["startup", "readiness", "liveness"]] == [200] * 3
+    pod.add(SMALL_JOB).assert_problem(401, "unauthorized")
+    assert pod.add(SMALL_JOB, Authorization=f"Bearer {TOKEN}").json()["result"] == [4, 6]
+
+
+def test_a_pod_that_was_told_to_stop_is_unready_but_alive_and_serving(pod):
+    pod.process.terminate()
+    wait_until(lambda: probe(pod, "readiness") == 503)
+    assert probe(pod, "liveness") == 200
+    assert pod.add(SMALL_JOB, Authorization=f"Bearer {TOKEN}").json()["result"] == [4, 6]
+
+
+def test_grace_periods_outlast_a_stop():
+    delay_seconds = int(POD_VARIABLES["GPUSERVE_STOP_DELAY"].removesuffix("s"))
+    assert POD["spec"]["terminationGracePeriodSeconds"] > delay_seconds + LONGEST_STOP_SECONDS
+    assert int(COMPOSE["gpuserve"]["stop_grace_period"].removesuffix("s")) > LONGEST_STOP_SECONDS
+
+
+def test_services_and_probes_reach_the_port_that_a_pod_listens_on():
+    [port] = CONTAINER["ports"]
+    assert POD_VARIABLES["GPUSERVE_LISTEN"] == f"0.0.0.0:{port['containerPort']}"
+    for kind in ["startup", "readiness", "liveness"]:
+        assert CONTAINER[f"{kind}Probe"]["httpGet"]["port"] == port["name"]
+    services = {each["metadata"]["name"]: each["spec"] for each in load("kubernetes/services.yaml")}
+    for service in services.values():
+        assert service["selector"].items() <= POD["metadata"]["labels"].items()
+        assert [each["targetPort"] for each in service["ports"]] == [port["name"]]
+    assert services[STATEFUL_SET["spec"]["serviceName"]]["clusterIP"] == "None"
+
+
+@needs_prometheus
+def test_prometheus_scrapes_a_pod_with_the_token(pod, token_file, tmp_path):
+    [job] = load("kubernetes/prometheus.yaml")[0]["scrape_configs"]
+    # There is no cluster here, and Debian builds Prometheus without this discovery.
+    [discovery] = job.pop("kubernetes_sd_configs")
+    [kustomization] = load("kubernetes/kustomization.yaml")
+    assert discovery["namespaces"]["names"] == [kustomization["namespace"]]
+    label, value = discovery["selectors"][0]["label"].split("=")
+    assert POD["metadata"]["labels"][label] == value
+    secret = Path(job["authorization"]["credentials_file"])
+    assert secret.parts[-2:] == (POD["spec"]["volumes"][0]["secret"]["secretName"], "token")
+
+    job["authorization"]["credentials_file"] = token_file
+    discovered = {"__meta_kubernetes_pod_container_port_name": CONTAINER["ports"][0]["name"]}
+    job["static_configs"] = [{"targets": [pod.url.removeprefix("http://")], "labels": discovered}]
+    pod.add(SMALL_JOB, Authorization=f"Bearer {TOKEN}")
+    assert scrape(job, tmp_path) == [1]
+
+
+def start_as_compose_does(binary, token):
+    service = COMPOSE["gpuserve"]
+    variables = {
+        name: value.replace("${GPUSERVE_TOKEN:-}", token)
+        for name, value in service["environment"].items()
+    }
+    return start_on_loopback(binary, service.get("command", []), variables)
+
+
+@pytest.mark.parametrize(("token", "status"), [("", 200), (TOKEN, 401)])
+def test_compose_wants_a_token_only_if_given_one_and_never_from_prometheus(binary, token, status):
+    [job] = load("prometheus.yaml")[0]["scrape_configs"]
+    [target] = job["static_configs"][0]["targets"]
+    name, port = target.split(":")
+    assert COMPOSE[name]["ports"] == [f"127.0.0.1:8080:{port}"]
+    with start_as_compose_does(binary, token) as daemon:
+        assert daemon.add(SMALL_JOB, Host="localhost:8080").status == status
+        assert daemon.get("/metrics", Host=target).status == 200
+
+
+@needs_prometheus
+def test_promtool_takes_the_settings_for_compose():
+    checked = run("promtool", "check", "config", ROOT / "deploy/prometheus.yaml")
+    assert checked.returncode == 0, checked.stdout + checked.stderr
