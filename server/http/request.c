@@ -131,13 +131,14 @@ static bool is_from_stranger(const struct api_exchange *exchange)
            status == API_HOST_NOT_ALLOWED;
 }
 
-/* While connections are short, only those who may run jobs keep theirs. */
+/* A daemon that is leaving sends its clients back to their load balancer. While connections are
+ * short, only those who may run jobs keep theirs. */
 static bool must_close(const struct server_request *request)
 {
     const struct api_exchange *exchange = &request->exchange;
     bool is_public = is_from_stranger(exchange) || !exchange->route ||
                      exchange->route->audience != API_TOKEN_HOLDERS;
-    return atomic_load(&exchange->service->stopping) ||
+    return atomic_load(&exchange->service->leaving) || atomic_load(&exchange->service->stopping) ||
            (is_public && server_is_short(request->requests->context, SERVER_OF_CONNECTIONS,
                                          request->phase_began_ns));
 }

@@ -152,11 +152,13 @@ def test_a_passed_socket_that_is_unsafe_or_unfit_is_refused(binary, host, listen
 def test_during_the_stop_delay_it_is_not_ready_but_takes_jobs(start):
     with start("--stop-delay", "10min") as daemon:
         assert daemon.get("/readyz").status == 200
+        assert daemon.add(SMALL_JOB).headers["Connection"] != "close"
         daemon.own_process.terminate()
         daemon.wait_until_unready()
         daemon.get("/readyz").assert_problem(503, "shutting_down")
         assert daemon.get("/healthz").status == 200
-        daemon.assert_still_adds()
+        reply = daemon.add(SMALL_JOB)
+        assert (reply.json()["result"], reply.headers["Connection"]) == ([4, 6], "close")
         daemon.own_process.send_signal(signal.SIGINT)
         daemon.expected_status = 128 + signal.SIGINT
         daemon.process.wait(PATIENCE_SECONDS)
