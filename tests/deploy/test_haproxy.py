@@ -20,6 +20,7 @@ from harness import (
     PATIENCE_SECONDS,
     ROOT,
     SMALL_JOB,
+    TOKEN,
     Reply,
     environment,
     read_events,
@@ -30,7 +31,6 @@ from harness import (
 pytestmark = pytest.mark.skipif(not shutil.which("haproxy"), reason="needs HAProxy")
 
 NAMES = ["gpu1", "gpu2", "gpu3"]
-TOKEN = "a-token-for-tests"
 RAW = {"Content-Type": "application/octet-stream"}
 CLIENTS = 6
 PAUSE_SECONDS = 0.005

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness import ROOT, SMALL_JOB, Daemon, run, wait_until
+from harness import ROOT, SMALL_JOB, TOKEN, Daemon, run, wait_until
 
 needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus")
 
-TOKEN = "a-token-for-tests"
 LONGEST_STOP_SECONDS = 30
 POD_HOST = "10.1.2.3:8080"
 
