@@ -14,7 +14,9 @@ install(TARGETS gpuserve)
 install(FILES ${PROJECT_BINARY_DIR}/gpuserve.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md TYPE DOC)
+install(DIRECTORY deploy/kubernetes DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy PATTERN check EXCLUDE)
+install(FILES deploy/haproxy.cfg DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
+install(FILES README.md LICENSE TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES config/gpuserve.example.ini DESTINATION ${CMAKE_INSTALL_DOCDIR}/config)
 
@@ -22,6 +24,9 @@ install(FILES config/gpuserve.example.ini DESTINATION ${CMAKE_INSTALL_DOCDIR}/co
 install(FILES config/gpuserve.example.ini DESTINATION /etc/gpuserve RENAME gpuserve.ini
         COMPONENT settings EXCLUDE_FROM_ALL)
 install(FILES ${package}/default DESTINATION /etc/default RENAME gpuserve
+        COMPONENT settings EXCLUDE_FROM_ALL)
+# Folders take the packager's umask, and the service's user must be able to enter them.
+install(CODE [[execute_process(COMMAND chmod -R a+rX "$ENV{DESTDIR}")]]
         COMPONENT settings EXCLUDE_FROM_ALL)
 set(CPACK_INSTALL_CMAKE_PROJECTS
     ${PROJECT_BINARY_DIR} gpuserve ALL / ${PROJECT_BINARY_DIR} gpuserve settings /)

@@ -30,7 +30,7 @@ def package(binary, tmp_path_factory):
     if not shutil.which("dpkg-shlibdeps"):
         pytest.skip("needs Debian's packaging tools")
     folder = tmp_path_factory.mktemp("package")
-    output_of("cpack", "-B", folder, cwd=Path(binary).parent)
+    output_of("cpack", "-B", folder, cwd=Path(binary).parent, umask=0o077)
     [path] = folder.glob("gpuserve_*.deb")
     return path
 
@@ -72,6 +72,19 @@ def test_the_package_depends_on_the_owner_of_each_library_and_on_nothing_of_nvid
     assert not re.search("cuda|nvidia", depends)
 
 
+def test_anyone_can_read_the_package_whatever_the_packagers_umask(package):
+    modes = {line[:10] for line in output_of("dpkg-deb", "--contents", package).splitlines()}
+    assert modes == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"}
+
+
+def test_the_packaged_manual_has_the_files_that_it_links_to(unpacked):
+    pages = list((unpacked / "usr/share/doc/gpuserve").rglob("*.md"))
+    assert len(pages) > 1
+    for page in pages:
+        for path in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / path).exists(), path
+
+
 def test_the_man_page_has_every_command_and_flag(unpacked, binary):
     page = gzip.decompress((unpacked / "usr/share/man/man1/gpuserve.1.gz").read_bytes()).decode()
     entries = re.findall(r"^\.TP\n\.B (\S+)", page.replace("\\-", "-"), re.MULTILINE)
@@ -92,6 +105,8 @@ def test_systemd_finds_no_fault_in_the_units(unpacked, tmp_path):
 
 @needs_systemd
 def test_the_service_is_confined_but_keeps_its_devices():
+    if "--offline" not in output_of("systemd-analyze", "--help"):
+        pytest.skip("needs systemd 250")
     unit = ROOT / "deploy/systemd/gpuserve.service"
     output_of("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
     hiding = "PrivateDevices|DevicePolicy|DeviceAllow|ProcSubset|ProtectClock"
