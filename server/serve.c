@@ -20,8 +20,9 @@ enum {
     SPIN_NS = 100000,
     MIN_CORES_TO_SPIN = 4, /* with fewer, a spinning thread holds up the one it waits for */
     ACCEPT_PAUSE_MS = 100,
-    WATCH_MS = 200,        /* between looks at the devices */
-    STOP_GRACE_MS = 25000, /* for requests in flight */
+    WATCH_MS = 200,          /* between looks at the devices */
+    STOP_GRACE_MS = 25000,   /* for requests in flight */
+    LONGEST_STOP_MS = 30000, /* that, and cleaning up */
     RESTART_GRACE_MS = 500,
     RESTART_SECONDS = 60, /* for a driver that has just failed to start again */
     CLEAN_UP_SECONDS = 4,
@@ -175,7 +176,7 @@ static void take_leave(struct daemon *daemon)
 {
     size_t delay_ms = daemon->context.settings->stop_delay_ms;
     atomic_store(&daemon->context.service->leaving, true);
-    server_systemd_tell_stopping();
+    server_systemd_tell_stopping(delay_ms + LONGEST_STOP_MS);
     if (delay_ms)
         server_log(CONFIG_LOG_INFO, "No longer ready, but taking jobs for the stop-delay of %g s.",
                    (double)delay_ms / 1000);

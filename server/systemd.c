@@ -35,7 +35,7 @@ void server_systemd_tell_healthy(void)
     sd_notify(false, "WATCHDOG=1");
 }
 
-void server_systemd_tell_stopping(void)
+void server_systemd_tell_stopping(size_t longest_ms)
 {
-    sd_notify(false, "STOPPING=1");
+    sd_notifyf(false, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%zu", longest_ms * 1000);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 bool server_systemd_has_socket(void);
 
@@ -14,4 +15,5 @@ void server_systemd_tell_ready(const char *url, const char *place_of_jobs);
 /* As often as the caller likes. If the calls end, WatchdogSec has the daemon restarted. */
 void server_systemd_tell_healthy(void);
 
-void server_systemd_tell_stopping(void);
+/* Asks for that long, in case TimeoutStopSec is shorter. */
+void server_systemd_tell_stopping(size_t longest_ms);

@@ -125,6 +125,8 @@ static const char *inherit(struct server_listener *listener, const struct config
         failure = learn_address(listener, &address);
     if (failure)
         return failure;
+    if (address.any.sa_family == AF_UNIX && !listener->unix_path[0])
+        return "an abstract socket has no permissions to keep other users out. Give it a path";
     if (fcntl(listener->fd, F_SETFL, O_NONBLOCK) != 0 ||
         (address.any.sa_family != AF_UNIX && !defer_accepting(listener->fd)))
         return strerror(errno);

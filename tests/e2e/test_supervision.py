@@ -97,9 +97,9 @@ def test_a_stuck_gpu_fails_the_healthcheck_and_silences_the_watchdog(
 
 
 def test_systemd_is_told_of_the_start_and_the_stop(start, notices):
-    with start(NOTIFY_SOCKET=notices.getsockname()) as daemon:
+    with start("--stop-delay", "100ms", NOTIFY_SOCKET=notices.getsockname()) as daemon:
         assert notices.recv(999).startswith(f"READY=1\nSTATUS=Listening on {daemon.url} ".encode())
-    assert notices.recv(999) == b"STOPPING=1"
+    assert notices.recv(999) == b"STOPPING=1\nEXTEND_TIMEOUT_USEC=30100000"
 
 
 def test_a_passed_socket_holds_a_request_from_one_daemon_to_the_next(command):
@@ -147,6 +147,12 @@ def test_a_passed_socket_that_is_unsafe_or_unfit_is_refused(binary, host, listen
             sock.listen()
         done = run(*ACTIVATE, binary, stdin=sock, LISTEN_FDS=count)
     assert (done.returncode, says in done.stderr) == (1, True)
+
+
+def test_a_passed_abstract_socket_is_refused(binary, tmp_path):
+    with socket.create_server(f"\0{tmp_path}", family=socket.AF_UNIX) as listener:
+        done = run(*ACTIVATE, binary, stdin=listener, LISTEN_FDS=1)
+    assert (done.returncode, "Give it a path" in done.stderr) == (1, True)
 
 
 def test_during_the_stop_delay_it_is_not_ready_but_takes_jobs(start):
