@@ -1,18 +1,12 @@
 """The daemon and Prometheus, run as the Kubernetes manifests and the Compose file set them up."""
 
-import json
-import shutil
-import socket
-import subprocess
-import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import yaml
 from harness import ROOT, SMALL_JOB, TOKEN, Daemon, run, wait_until
-
-needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus")
+from prometheus import needs_prometheus, scraping
 
 LONGEST_STOP_SECONDS = 30
 POD_HOST = "10.1.2.3:8080"
@@ -59,30 +53,6 @@ def pod(binary, token_file):
 
 def probe(daemon, kind):
     return daemon.get(CONTAINER[f"{kind}Probe"]["httpGet"]["path"], Host=POD_HOST).status
-
-
-def scrape(job, folder):
-    """The count of completed jobs that Prometheus finds with this scrape job."""
-
-    def query():
-        url = f"http://{address}/api/v1/query?query=gpuserve_jobs_completed_total"
-        with suppress(OSError), urllib.request.urlopen(url) as reply:
-            return [float(series["value"][1]) for series in json.load(reply)["data"]["result"]]
-
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        address = f"127.0.0.1:{spare.getsockname()[1]}"
-    settings = folder / "prometheus.yaml"
-    settings.write_text(json.dumps({"scrape_configs": [job | {"scrape_interval": "1s"}]}))
-    flags = [
-        f"--config.file={settings}",
-        f"--web.listen-address={address}",
-        f"--storage.tsdb.path={folder}/data",
-    ]
-    with subprocess.Popen(["prometheus", *flags]) as prometheus:
-        try:
-            return wait_until(query)
-        finally:
-            prometheus.terminate()
 
 
 def test_a_pod_passes_its_probes_and_wants_its_token(pod):
@@ -132,7 +102,8 @@ def test_prometheus_scrapes_a_pod_with_the_token(pod, token_file, tmp_path):
     discovered = {"__meta_kubernetes_pod_container_port_name": CONTAINER["ports"][0]["name"]}
     job["static_configs"] = [{"targets": [pod.url.removeprefix("http://")], "labels": discovered}]
     pod.add(SMALL_JOB, Authorization=f"Bearer {TOKEN}")
-    assert scrape(job, tmp_path) == [1]
+    with scraping([job], tmp_path) as query:
+        assert wait_until(lambda: query("gpuserve_jobs_completed_total")) == [1]
 
 
 def start_as_compose_does(binary, token):

@@ -1,17 +1,12 @@
 """GET /metrics, and Prometheus's own view of it."""
 
-import json
-import shutil
 import socket
 import subprocess
-import urllib.request
-from contextlib import suppress
 
 import pytest
 from harness import MIB, SMALL_JOB, wait_until
 from machine import uuid_of
-
-needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus")
+from prometheus import needs_prometheus, scraping
 
 
 def with_labels(metrics, prefix, labels):
@@ -164,15 +159,6 @@ def test_promtool_passes_with_every_reading_and_an_odd_name(make_machine):
 
 @needs_prometheus
 def test_prometheus_scrapes_both_namings(machine, tmp_path):
-    def query(expression):
-        with (
-            suppress(OSError),
-            urllib.request.urlopen(f"http://{address}/api/v1/query?query={expression}") as reply,
-        ):
-            return [float(series["value"][1]) for series in json.load(reply)["data"]["result"]]
-
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        address = f"127.0.0.1:{spare.getsockname()[1]}"
     with machine.start() as daemon:
         daemon.assert_still_adds()
         targets = [{"targets": [daemon.url.removeprefix("http://")]}]
@@ -180,21 +166,7 @@ def test_prometheus_scrapes_both_namings(machine, tmp_path):
             {"job_name": names, "params": {"names": [names]}, "static_configs": targets}
             for names in ["gpuserve", "dcgm"]
         ]
-        settings = tmp_path / "prometheus.yml"
-        settings.write_text(
-            json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": jobs})
-        )
-        flags = [
-            f"--config.file={settings}",
-            f"--web.listen-address={address}",
-            f"--storage.tsdb.path={tmp_path}/data",
-        ]
-        with subprocess.Popen(["prometheus", *flags]) as prometheus:
-            try:
-                wait_until(lambda: query("up") == [1, 1])
-                assert (
-                    query("gpuserve_gpu_power_watts") == query("DCGM_FI_DEV_POWER_USAGE") == [123.4]
-                )
-                assert query("gpuserve_job_duration_seconds_count") == [1, 1]
-            finally:
-                prometheus.terminate()
+        with scraping(jobs, tmp_path) as query:
+            wait_until(lambda: query("up") == [1, 1])
+            assert query("gpuserve_gpu_power_watts") == query("DCGM_FI_DEV_POWER_USAGE") == [123.4]
+            assert query("gpuserve_job_duration_seconds_count") == [1, 1]
