@@ -48,12 +48,22 @@ struct gpu_program {
         first_room[8 * KIB / sizeof(max_align_t)]; /* of the arena; enough for a short job */
 };
 
+/* What the elements of a grouped result stand for, along one of its dimensions. */
+struct gpu_result_key {
+    bool is_edges; /* of bins, and so one more than there are groups; or else their values */
+    enum gpu_dtype dtype;
+    size_t length;
+    const void *data; /* on the host */
+};
+
 struct gpu_result {
     const char *name; /* "" for an expr that is a string */
     enum gpu_dtype dtype;
     bool is_scalar;
     size_t length;    /* 1 for a scalar, and 0 while it is not known */
     const void *data; /* its elements on the host, once the program has run */
+    size_t key_count; /* 0 unless it is grouped */
+    struct gpu_result_key keys[GPU_MAX_KEYS];
 };
 
 /* NULL when out of memory. */

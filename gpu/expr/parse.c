@@ -128,9 +128,11 @@ static uint16_t add_term(struct parser *parser, enum gpu_operation operation, in
     }
     script->terms = terms;
     terms[script->term_count] = (struct gpu_term){.operation = operation,
-                                                  {first, second, GPU_ABSENT, GPU_ABSENT},
+                                                  {first, second},
                                                   .part = (uint16_t)(script->part_count - 1),
                                                   column};
+    for (size_t position = 2; position < GPU_MAX_ARGUMENTS; position++)
+        terms[script->term_count].arguments[position] = GPU_ABSENT;
     return (uint16_t)script->term_count++;
 }
 

@@ -11,7 +11,7 @@ enum {
     GPU_MAX_TERMS = 1000, /* numbers, names, operators and calls */
     GPU_MAX_RESULTS = 64,
     GPU_MAX_NAME_BYTES = 64,
-    GPU_MAX_ARGUMENTS = 4,
+    GPU_MAX_ARGUMENTS = 7,
     GPU_ABSENT = UINT16_MAX, /* in place of the number of a term, a node or a buffer */
 };
 

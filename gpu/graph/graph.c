@@ -36,10 +36,10 @@ uint16_t gpu_graph_add(struct gpu_graph *graph, const struct gpu_node *node)
     if (added.is_known)
         added = (struct gpu_node){GPU_NUMBER, added.dtype, .length = GPU_ABSENT,
                                   .value = added.value, .is_known = true};
-    uint64_t key[3];
+    uint64_t key[4];
     _Static_assert(sizeof key == offsetof(struct gpu_node, is_known), "it has all that counts");
     memcpy(key, &added, sizeof key);
-    uint64_t hash = (key[0] + 3 * key[1] + 5 * key[2]) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (key[0] + 3 * key[1] + 5 * key[2] + 7 * key[3]) * UINT64_C(0x9e3779b97f4a7c15);
     uint16_t *bucket = &graph->buckets[(hash >> 57) % GPU_GRAPH_BUCKETS];
     for (uint16_t number = *bucket; number != GPU_ABSENT;
          number = graph->nodes[number].next_in_bucket) {

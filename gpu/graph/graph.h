@@ -5,6 +5,8 @@
 #include "gpu/expr/script.h"
 #include "gpu/steps/pass.h"
 
+enum { GPU_NODE_ARGUMENTS = 8 };
+
 /* A node comes after its arguments and its length. They are as for its step, but for these:
  *
  * a source  has its constants as arguments.
@@ -22,13 +24,17 @@ struct gpu_node {
     uint8_t argument_count;
     uint16_t detail;
     uint16_t length; /* an int64 scalar, or GPU_ABSENT for a scalar */
-    uint16_t arguments[GPU_MAX_ARGUMENTS];
+    uint16_t arguments[GPU_NODE_ARGUMENTS];
     union gpu_number value; /* in the class of `dtype`; only a known scalar has one */
     bool is_known;
     uint16_t next_in_bucket;
 };
 
-enum { GPU_HIGH_BOUND = 0x100, GPU_GRAPH_BUCKETS = 128 };
+enum {
+    GPU_HIGH_BOUND = 0x100,
+    GPU_GRAPH_BUCKETS = 128,
+    GPU_MAX_KEYS = 3, /* a list of quantiles, by a pair */
+};
 
 /* A condition that must hold everywhere, or the job fails. */
 struct gpu_guard {

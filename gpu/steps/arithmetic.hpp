@@ -164,7 +164,7 @@ template <gpu_operation Operation> struct Facts;
 GPU_OPERATIONS(GPU_FACTS_ROW)
 
 template <gpu_operation Operation>
-constexpr bool HAS_SECOND_OPERAND = Operation == GPU_WITHIN ||
+constexpr bool HAS_SECOND_OPERAND = Operation == GPU_WITHIN || Operation == GPU_DOT ||
                                     (Facts<Operation>::NAMES_SECOND_OPERAND &&
                                      Facts<Operation>::RULE != GPU_GENERATING);
 

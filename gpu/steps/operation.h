@@ -78,17 +78,75 @@ enum gpu_rule {
     X(GPU_SQUARE, "", GPU_ARITHMETIC, 1, "a * a")                                                  \
     X(GPU_SAME, "", GPU_PICKING, 1, "a")
 
+/* Keywords that reductions share. */
+#define GPU_ROWS "where=True, by=none, groups=none, every=none"
+#define GPU_ROWS_OR_WINDOW GPU_ROWS ", window=none"
+
 /* reduction.hpp defines each. */
 #define GPU_REDUCTIONS(X)                                                                          \
-    X(GPU_SUM, "sum(v)", GPU_REDUCING, 1, "The sum of the elements")                               \
-    X(GPU_STD, "std(v)", GPU_REDUCING, 4, "The standard deviation, which divides by the length")   \
-    X(GPU_MIN, "min(v)", GPU_REDUCING, 1, "The smallest element")                                  \
-    X(GPU_MAX, "max(v)", GPU_REDUCING, 1, "The largest element")                                   \
+    X(GPU_SUM, "sum(v, *, " GPU_ROWS_OR_WINDOW ")", GPU_REDUCING, 1, "The sum of the elements")    \
+    X(GPU_STD, "std(v, *, " GPU_ROWS_OR_WINDOW ", ddof=0)", GPU_REDUCING, 4,                       \
+      "The standard deviation, which divides by the length less ddof")                             \
+    X(GPU_MIN, "min(v, *, " GPU_ROWS_OR_WINDOW ", initial=none)", GPU_REDUCING, 1,                 \
+      "The smallest element")                                                                      \
+    X(GPU_MAX, "max(v, *, " GPU_ROWS_OR_WINDOW ", initial=none)", GPU_REDUCING, 1,                 \
+      "The largest element")                                                                       \
     X(GPU_SQUARES, "", GPU_REDUCING, 1, "The sum of the squares, in float64")                      \
     X(GPU_MAGNITUDES, "", GPU_REDUCING, 1, "The sum of the absolute values of floats")             \
-    X(GPU_DOT, "dot(v, w)", GPU_REDUCING, 1, "The sum of the products of the elements")            \
+    X(GPU_DOT, "dot(v, w, *, " GPU_ROWS ")", GPU_REDUCING, 1,                                      \
+      "The sum of the products of the elements")                                                   \
     X(GPU_SHORT_SUM, "", GPU_REDUCING, 1, "The sum of integers of up to 16 bits")                  \
     X(GPU_REAL_SUM, "", GPU_REDUCING, 1, "The sum of integers, in float64")
+
+/* gpu/graph/analytics builds these from the others. */
+#define GPU_ANALYTICS(X)                                                                           \
+    X(GPU_MEAN, "mean(v, *, " GPU_ROWS_OR_WINDOW ")", GPU_REDUCING, 0, "The arithmetic mean")      \
+    X(GPU_VAR, "var(v, *, " GPU_ROWS_OR_WINDOW ", ddof=0)", GPU_REDUCING, 0,                       \
+      "The variance, which divides by the length less ddof")                                       \
+    X(GPU_NORM, "norm(v, *, " GPU_ROWS ")", GPU_REDUCING, 0, "The Euclidean length")               \
+    X(GPU_COUNT, "count(v=none, *, " GPU_ROWS ")", GPU_REDUCING, 0,                                \
+      "The number of elements that are not NaN, or of rows")                                       \
+    X(GPU_ANY, "any(v, *, " GPU_ROWS ")", GPU_REDUCING, 0, "Whether any element is not zero")      \
+    X(GPU_ALL, "all(v, *, " GPU_ROWS ")", GPU_REDUCING, 0, "Whether no element is zero")           \
+    X(GPU_ARGMIN, "argmin(v, *, " GPU_ROWS ")", GPU_REDUCING, 0,                                   \
+      "The index of the first smallest element")                                                   \
+    X(GPU_ARGMAX, "argmax(v, *, " GPU_ROWS ")", GPU_REDUCING, 0,                                   \
+      "The index of the first largest element")                                                    \
+    X(GPU_MEDIAN, "median(v, *, " GPU_ROWS ")", GPU_REDUCING, 0, "The exact median")               \
+    X(GPU_QUANTILE, "quantile(v, q, *, " GPU_ROWS ")", GPU_REDUCING, 0,                            \
+      "The exact quantile q, or one for each q of a list")                                         \
+    X(GPU_NANSUM, "nansum(v, *, " GPU_ROWS ")", GPU_REDUCING, 0, "sum, without NaN")               \
+    X(GPU_NANMEAN, "nanmean(v, *, " GPU_ROWS ")", GPU_REDUCING, 0, "mean, without NaN")            \
+    X(GPU_NANSTD, "nanstd(v, *, " GPU_ROWS ", ddof=0)", GPU_REDUCING, 0, "std, without NaN")       \
+    X(GPU_NANVAR, "nanvar(v, *, " GPU_ROWS ", ddof=0)", GPU_REDUCING, 0, "var, without NaN")       \
+    X(GPU_NANMIN, "nanmin(v, *, " GPU_ROWS ", initial=none)", GPU_REDUCING, 0, "min, without NaN") \
+    X(GPU_NANMAX, "nanmax(v, *, " GPU_ROWS ", initial=none)", GPU_REDUCING, 0, "max, without NaN") \
+    X(GPU_NANARGMIN, "nanargmin(v, *, " GPU_ROWS ")", GPU_REDUCING, 0, "argmin, without NaN")      \
+    X(GPU_NANARGMAX, "nanargmax(v, *, " GPU_ROWS ")", GPU_REDUCING, 0, "argmax, without NaN")      \
+    X(GPU_NANMEDIAN, "nanmedian(v, *, " GPU_ROWS ")", GPU_REDUCING, 0, "median, without NaN")      \
+    X(GPU_NANQUANTILE, "nanquantile(v, q, *, " GPU_ROWS ")", GPU_REDUCING, 0,                      \
+      "quantile, without NaN")                                                                     \
+    X(GPU_HISTOGRAM, "histogram(v, n, lo=smallest, hi=largest, *, where=True, weights=1)",         \
+      GPU_REDUCING, 0, "The number of elements in each of n bins, or the sum of their weights")    \
+    X(GPU_BINS, "bin(v, n, lo=smallest, hi=largest)", GPU_OWN_RULE, 0,                             \
+      "For by=: n equal bins from lo to hi")                                                       \
+    X(GPU_UNIQUE, "unique(v)", GPU_OWN_RULE, 0, "The distinct values, ascending")                  \
+    X(GPU_TOPK, "topk(v, k, *, where=True, smallest=False)", GPU_OWN_RULE, 0,                      \
+      "The k largest elements, largest first")                                                     \
+    X(GPU_ARGTOPK, "argtopk(v, k, *, where=True, smallest=False)", GPU_OWN_RULE, 0,                \
+      "The indexes of the k largest elements")                                                     \
+    X(GPU_NANCUMSUM, "nancumsum(v)", GPU_OWN_RULE, 0, "cumsum, with 0 for NaN")
+
+/* routine.h says what each does. */
+#define GPU_ROUTINES(X)                                                                            \
+    X(GPU_SORT, "sort(v, *, descending=False)", GPU_OWN_RULE, 64,                                  \
+      "The elements in order, with NaN last")                                                      \
+    X(GPU_ARGSORT, "argsort(v, *, descending=False)", GPU_OWN_RULE, 128,                           \
+      "The indexes that put the elements in order")                                                \
+    X(GPU_CUMSUM, "cumsum(v)", GPU_OWN_RULE, 6, "The sum of the elements up to each")              \
+    X(GPU_MATVEC, "matvec(A, v)", GPU_OWN_RULE, 2, "The dot product of v with each row of A")      \
+    X(GPU_WINDOW, "", GPU_OWN_RULE, 16, "A reduction of each element and those before it")         \
+    X(GPU_OFFSETS, "", GPU_OWN_RULE, 1, "The sum of the counts before each")
 
 /* Each makes an element from its index. source.hpp defines them. */
 #define GPU_SOURCES(X)                                                                             \
@@ -102,8 +160,6 @@ enum gpu_rule {
 
 /* gpu/graph builds these from the others. */
 #define GPU_COMPOSITES(X)                                                                          \
-    X(GPU_MEAN, "mean(v)", GPU_REDUCING, 0, "The arithmetic mean")                                 \
-    X(GPU_NORM, "norm(v)", GPU_REDUCING, 0, "The Euclidean length")                                \
     X(GPU_LEN, "len(v)", GPU_REDUCING, 0, "The number of elements")                                \
     X(GPU_CLIP, "clip(a, low, high)", GPU_OWN_RULE, 0, "a, limited to the range from low to high") \
     X(GPU_NAN_TO_NUM, "nan_to_num(a, *, nan=0, posinf=largest, neginf=-largest)", GPU_OWN_RULE, 0, \
@@ -137,7 +193,9 @@ enum gpu_rule {
 
 #define GPU_OPERATIONS(X)                                                                          \
     GPU_ELEMENTWISE(X)                                                                             \
-    GPU_REDUCTIONS(X) GPU_SOURCES(X) GPU_COMPOSITES(X) GPU_PLUMBING(X) GPU_OTHER_NODES(X)
+    GPU_REDUCTIONS(X)                                                                              \
+    GPU_SOURCES(X) GPU_PLUMBING(X) GPU_COMPOSITES(X) GPU_ANALYTICS(X) GPU_ROUTINES(X)              \
+        GPU_OTHER_NODES(X)
 
 #define GPU_OPERATION_CONSTANT(constant, ...) constant,
 enum gpu_operation { GPU_OPERATIONS(GPU_OPERATION_CONSTANT) };
