@@ -6,8 +6,14 @@
 #include "gpu/cost.h"
 #include "gpu/placement.h"
 
-/* An HTTP thread plans this many terms itself, about a tenth of a millisecond's work. */
-enum { SHORT_PLAN_TERMS = 100 };
+/* An HTTP thread plans this many terms itself, about a tenth of a millisecond's work, and the
+ * terms that a dashboard's charts add to them. */
+enum {
+    SHORT_PLAN_TERMS = 100,
+    SHORT_PLAN_ADDED_TERMS = 150,
+    ANALYTIC_TERMS = 15,
+    SELECTION_TERMS = 50,
+};
 
 enum api_status api_program_add_vectors(struct api_job *job, const struct gpu_binding vectors[2],
                                         struct api_problem *problem)
@@ -24,19 +30,62 @@ enum api_status api_program_add_vectors(struct api_job *job, const struct gpu_bi
     return api_check_gpu(status, &error, problem);
 }
 
+static bool has_keywords(const struct gpu_term *reduction)
+{
+    size_t position = reduction->operation == GPU_DOT ? 2 : 1;
+    while (position < GPU_MAX_ARGUMENTS && reduction->arguments[position] == GPU_ABSENT)
+        position++;
+    return position < GPU_MAX_ARGUMENTS;
+}
+
+#define OPERATION_FLAG(constant, ...) [constant] = true,
+
+/* The terms that planning may add for this one. */
+static size_t count_added_terms(const struct gpu_term *term)
+{
+    static const bool IS_ANALYTIC[GPU_OPERATION_COUNT] = {GPU_ANALYTICS(OPERATION_FLAG)};
+    switch (term->operation) {
+    case GPU_ISIN: /* one for each element that it looks for */
+        return SHORT_PLAN_ADDED_TERMS + 1;
+    case GPU_MEDIAN:
+    case GPU_NANMEDIAN:
+    case GPU_QUANTILE:
+    case GPU_NANQUANTILE:
+    case GPU_TOPK:
+    case GPU_ARGTOPK:
+        return SELECTION_TERMS;
+    default:
+        break;
+    }
+    bool is_reduction = gpu_operation_rule(term->operation) == GPU_REDUCING;
+    return IS_ANALYTIC[term->operation] || (is_reduction && has_keywords(term)) ? ANALYTIC_TERMS
+                                                                                : 0;
+}
+
 bool api_program_is_long_to_plan(const struct api_job *job)
 {
     const struct gpu_script *script = &job->program->script;
-    /* Each element that isin looks for is planned as a term is. */
-    bool may_grow = false;
+    size_t added_terms = 0;
     for (size_t number = 0; number < script->term_count; number++)
-        may_grow |= script->terms[number].operation == GPU_ISIN;
-    return may_grow || script->term_count > SHORT_PLAN_TERMS;
+        added_terms += count_added_terms(&script->terms[number]);
+    return script->term_count > SHORT_PLAN_TERMS || added_terms > SHORT_PLAN_ADDED_TERMS;
 }
 
 bool api_program_has_lone_result(const struct api_job *job)
 {
-    return !job->results.is_safetensors && !gpu_program_result(job->program, 0).name[0];
+    return !job->results.is_safetensors &&
+           !gpu_part_name(gpu_script_result(&job->program->script, 0))[0];
+}
+
+static bool wants_keys(const struct api_job *job)
+{
+    return !job->stored_name[0] &&
+           (job->options.reply_format == API_FORMAT_JSON || !api_program_has_lone_result(job));
+}
+
+bool api_program_has_lone_keys(const struct api_job *job)
+{
+    return job->program && wants_keys(job) && gpu_program_result(job->program, 0).key_count > 0;
 }
 
 static void describe_lone_result(struct api_job *job)
@@ -100,6 +149,8 @@ static enum api_status take_lone_result(struct api_job *job, struct api_problem 
 {
     struct api_operands *operands = &job->operands;
     describe_lone_result(job);
+    if (api_program_has_lone_keys(job))
+        return API_OK;
     if (operands->is_scalar) {
         size_t bytes = api_operands_vector_bytes(operands);
         enum api_status status =

@@ -10,8 +10,12 @@ MUST_CHECK enum api_status api_program_add_vectors(struct api_job *job,
                                                    const struct gpu_binding vectors[2],
                                                    struct api_problem *problem);
 
-/* Once it is planned: whether its result goes through the operands, and not api/jobs/results.h. */
+/* Whether its result goes through the operands, and not api/jobs/results.h. */
 bool api_program_has_lone_result(const struct api_job *job);
+
+/* Whether the job has a program whose lone result is sent with keys. The operands then only
+ * describe it, and api/jobs/results.h writes it. */
+bool api_program_has_lone_keys(const struct api_job *job);
 
 bool api_program_is_long_to_plan(const struct api_job *job);
 

@@ -11,6 +11,5 @@ MUST_CHECK enum api_status api_results_choose_format(struct api_job *job,
 /* The rest are for a program that has run. */
 bool api_results_are_long_to_encode(const struct api_job *job);
 
-/* An action. A result with no name always becomes a safetensors file. The reply points into the
- * program's memory. */
+/* An action. A result with no name is written bare. The reply points into the program's memory. */
 enum api_status api_results_encode(struct api_job *job, struct api_problem *problem);

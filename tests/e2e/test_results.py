@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 import pytest
-from vectors import JSON, NPY, RAW, assert_same, upload
+from vectors import JSON, NPY, RAW, assert_same, decode, download, upload
 
 SAFETENSORS = "application/x-safetensors"
 ODD_NAMES = ["z", "0", 'a "b" \\', "\n\t\x01\x7f", "größe 😀", "\x1f" * 64, "__proto__", "result"]
@@ -114,6 +114,89 @@ def test_long_results_are_cut_into_parts_anywhere(daemon, load, lengths):
         assert_same(tensors[str(index)], vectors[names[index]][:length])
     for name in vectors:
         daemon.request("DELETE", f"/vectors/{name}")
+
+
+def read_keys(body):
+    header, start = read_header(body)
+    assert start % 8 == 0
+    return {name: json.loads(text) for name, text in header["__metadata__"].items()}
+
+
+def test_a_grouped_result_has_its_keys_in_both_formats(daemon, load):
+    inputs = {"x": [0.5, 1, 3, 4], "k": [7, "Infinity", 7, "-Infinity"]}
+    edges, values = {"edges": [0, 2, 4]}, {"values": ["-Infinity", 7, "Infinity"]}
+    expr = {
+        "rows": "len(x)",
+        ODD_NAMES[2]: "histogram(x, 2, 0, 4)",
+        "plain": "x[:1]",
+        "none": "count(x[:0], by=k[:0])",
+        "pairs": "count(by=(k, bin(x, 2, 0, 4)))",
+    }
+    keys = {ODD_NAMES[2]: [edges], "none": [{"values": []}], "pairs": [values, edges]}
+    results = daemon.compute(expr, inputs=inputs).json()["results"]
+    assert {name: each["keys"] for name, each in results.items() if "keys" in each} == keys
+    assert [name for name, each in results.items() if "shape" in each] == ["pairs"]
+    assert results["pairs"] == {
+        "result": [0, 1, 1, 1, 1, 0],
+        "dtype": "int64",
+        "length": 6,
+        "keys": keys["pairs"],
+        "shape": [3, 2],
+    }
+    body = daemon.compute(expr, accept=SAFETENSORS, inputs=inputs).body
+    assert read_keys(body) == keys
+    assert {name: tensor.tolist() for name, tensor in load(body).items()} == {
+        name: each["result"] for name, each in results.items()
+    } | {"pairs": [[0, 1], [1, 1], [1, 0]]}
+
+
+def test_a_string_has_keys_unless_it_is_raw_or_stored(daemon, backend):
+    expr, keys = "histogram(arange(5), 2, 0, 4)", [{"edges": [0, 2, 4]}]
+    reply = daemon.compute(expr)
+    assert reply.json() == {
+        "result": [2, 3],
+        "dtype": "int64",
+        "length": 2,
+        "keys": keys,
+        "backend": backend,
+        "device": None if backend == "cpu" else 0,
+    }
+    assert reply.headers.get_all("Content-Type") == [JSON]
+    assert (reply.headers["Vector-Dtype"], reply.headers["Vector-Length"]) == ("int64", "2")
+    assert read_keys(daemon.compute(expr, accept=SAFETENSORS).body) == {"result": keys}
+    for accept in (RAW, NPY):
+        assert_same(decode(daemon.compute(expr, accept=accept)), np.int64([2, 3]))
+    assert "keys" not in daemon.compute(expr, store="no_keys").json()
+    assert_same(download(daemon, "no_keys"), np.int64([2, 3]))
+    daemon.request("DELETE", "/vectors/no_keys")
+
+
+@pytest.mark.concurrent
+@pytest.mark.parametrize("length", [4095, 8192, 30_001])
+def test_long_keys_are_cut_into_parts_anywhere(daemon, load, length):
+    values = np.sort(np.random.default_rng(1).normal(size=length))
+    values[[0, -1]] = -np.inf, np.inf
+    upload(daemon, cut_keys=values)
+    expr = {"a": "count(by=cut_keys)", "b": f"histogram(cut_keys, {length}, 0, 1)"}
+    keys = {
+        "a": [{"values": ["-Infinity", *values[1:-1], "Infinity"]}],
+        "b": [{"edges": np.linspace(0, 1, length + 1).tolist()}],
+    }
+    results = daemon.compute(expr).json()["results"]
+    assert {name: each["keys"] for name, each in results.items()} == keys
+    assert daemon.compute(expr["a"]).json()["keys"] == keys["a"]
+    body = daemon.compute(expr, accept=SAFETENSORS).body
+    assert read_keys(body) == keys
+    assert load(body)["a"].tolist() == results["a"]["result"] == [1] * length
+    daemon.request("DELETE", "/vectors/cut_keys")
+
+
+def test_keys_count_in_max_memory(start):
+    expr = "histogram(arange(9), 70000, 0, 1)"
+    with start("--max-body", "4KiB", "--max-memory", "2MiB") as daemon:
+        daemon.compute(expr).assert_problem(413, "job_too_large")
+        daemon.compute(expr, accept=SAFETENSORS).assert_problem(413, "job_too_large", says="keys")
+        assert daemon.compute(expr, accept=RAW).status == 200
 
 
 def test_accept_chooses_among_the_formats_that_hold_several(daemon):

@@ -20,10 +20,24 @@ struct api_json_content {
     size_t count;
     const char *backend;
     const char *device; /* JSON text */
+
+    /* Only an object is written, with each grouped result's keys as a string of JSON under its
+     * tensor's name. With no such result, the text has no parts. */
+    bool is_metadata;
 };
 
+enum { API_JSON_MAX_SHAPE_BYTES = GPU_MAX_KEYS * sizeof "9223372036854775807" + sizeof "[" };
+
+static inline const char *api_json_tensor_name(const struct gpu_result *result)
+{
+    return result->name[0] ? result->name : "result";
+}
+
+/* Writes a JSON array, and returns the end of the text. */
+char *api_json_write_shape(const struct gpu_result *result, char *out);
+
 /* The memory that writing them takes. */
-size_t api_json_results_bytes(const struct gpu_result *results, size_t count);
+size_t api_json_results_bytes(const struct api_json_content *content);
 size_t api_json_result_bytes(const struct api_operands *vector);
 
 /* `held_bytes` is the memory that the job holds already. */
