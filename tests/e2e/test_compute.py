@@ -90,7 +90,7 @@ def test_numbers_as_inputs(daemon, inputs, result):
         ("np.sum(v)", 3, "name alone"),
         ("v > 1 & v < 3", 11, "Write (v > 1) & (v < 3)."),
         ("1 < v < 3", 7, "do not chain. Write (1 < v) & (v < 3)."),
-        ("1 + median(v)", 5, "GET /functions"),
+        ("1 + mode(v)", 5, "GET /functions"),
         ("max(v, 1)", 1, "maximum"),
         ("sum()", 1, "takes 1 argument, not 0"),
         ("sum(2)", 1, "takes a vector"),

@@ -45,6 +45,31 @@ def test_selections_from_more_than_four_billion_elements(start):
         assert evaluate(daemon, f"x[[{length - 3}]]").tolist() == [tail[-3]]
 
 
+def test_counts_and_indexes_past_four_billion_rows(start):
+    length = 2**32 + 2**26 + 3
+    with start("--sample-interval", "100ms") as daemon:
+        if free_bytes(daemon) < 40 * GIB:
+            pytest.skip("needs 40 GiB of GPU memory")
+        # Only a narrow source fits in vector-memory at this length.
+        zeros = daemon.compute(f"uint8(random({length}, 1) * 0)", dtype="float16", store="x")
+        assert zeros.json()["length"] == length
+        expected = {
+            "count(x)": length,
+            "count(where=x == 0)": length,
+            "count(by=x)": [length],
+            "count(by=x + 1, groups=3)": [0, length, 0],
+            "count(by=x, groups=5000)[:2]": [length, 0],
+            "count(by=x, groups=10**6)[:2]": [length, 0],
+            "histogram(x, 2, 0, 1)": [length, 0],
+            "sum(x + 255, by=x, groups=1)": [255 * length],
+            "count(x, every=2**32 + 1)": [2**32 + 1, 2**26 + 2],
+            "argmax(x, every=2**32 + 1)": [0, 2**32 + 1],
+            "argmin(x, where=x > 0)": length,
+            "median(x + 7)": 7,
+        }
+        assert {expr: evaluate(daemon, expr).tolist() for expr in expected} == expected
+
+
 def test_memory_goes_back_to_the_system(start):
     with start("--sample-interval", "100ms") as daemon:
         daemon.assert_still_adds()
