@@ -28,10 +28,15 @@ def table_rows(text, heading):
 
 
 def transcript(text):
-    """Each command of the console blocks, with the output that is shown under it."""
+    """Each command of the console blocks, with the output that is shown under it.
+
+    A command goes on for as long as a single quote is open.
+    """
     commands = re.split(r"^\$ ", "".join(code_blocks(text, "console")), flags=re.MULTILINE)[1:]
     assert len(commands) == text.count("\n$ ") > 0
-    return [tuple(command.split("\n", 1)) for command in commands]
+    return [
+        re.fullmatch(r"((?:[^'\n]|'[^']*')*)\n(.*)", each, re.DOTALL).groups() for each in commands
+    ]
 
 
 def output_of(line, folder):

@@ -10,8 +10,15 @@ from manual import PAGES, as_on, code_blocks, output_of, read_page, table_rows, 
 from reference import EVERY_DTYPE, MOST_ULPS
 
 COMPUTE = (ROOT / "docs/compute.md").read_text()
-(INPUTS,) = map(json.loads, code_blocks(COMPUTE, "json"))
+ANALYTICS = (ROOT / "docs/analytics.md").read_text()
 REFERENCE = "Signature | Meaning | Example | Result"
+
+each_reference = pytest.mark.parametrize("text", [COMPUTE, ANALYTICS], ids=["compute", "analytics"])
+
+
+def inputs_of(text):
+    (inputs,) = map(json.loads, code_blocks(text, "json"))
+    return inputs
 
 
 def labels(table):
@@ -25,7 +32,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/api.md", "docs/vectors.md", "docs/compute.md"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ["api", "vectors", "compute", "analytics", "charts"]),
+    ],
+)
 def test_commands_print_what_the_page_shows(start, backend, tmp_path, name):
     with start() as daemon:
         for line, shown in transcript(read_page(name, daemon)):
@@ -38,24 +51,27 @@ def test_commands_print_what_the_page_shows(start, backend, tmp_path, name):
                 assert labels(printed)[0] == labels(shown)[0]
 
 
-def test_each_functions_example_gives_its_result(daemon):
-    for _, _, expr, shown in table_rows(COMPUTE, REFERENCE):
+@each_reference
+def test_each_functions_example_gives_its_result(daemon, text):
+    for _, _, expr, shown in table_rows(text, REFERENCE):
         expected = json.loads(shown.removeprefix("≈ "))
-        result = daemon.compute(expr, inputs=INPUTS).json().get("result")
+        result = daemon.compute(expr, inputs=inputs_of(text)).json().get("result")
         assert result == (pytest.approx(expected, abs=0.0005) if "≈" in shown else expected), expr
 
 
-def test_each_example_of_a_rule_gives_its_result_and_dtype(daemon):
-    for expr, shown, dtype in table_rows(COMPUTE, "Example | Result | Dtype"):
-        reply = daemon.compute(expr, inputs=INPUTS).json()
+@each_reference
+def test_each_example_of_a_rule_gives_its_result_and_dtype(daemon, text):
+    for expr, shown, dtype in table_rows(text, "Example | Result | Dtype"):
+        reply = daemon.compute(expr, inputs=inputs_of(text)).json()
         assert (reply.get("result"), reply.get("dtype")) == (json.loads(shown), dtype), expr
 
 
 def test_the_reference_has_every_function_and_dtype(daemon):
-    served, rows = daemon.get("/functions").json(), table_rows(COMPUTE, REFERENCE)
+    served, rows = daemon.get("/functions").json(), table_rows(COMPUTE + ANALYTICS, REFERENCE)
     assert {row[0] for row in rows} == {each["signature"] for each in served["functions"]}
     for signature, _, expr, _ in rows:
-        assert "(" not in signature or expr.startswith(signature[: signature.index("(") + 1])
+        call = signature[: signature.find("(") + 1]
+        assert expr.startswith(call) or f"by={call}" in expr
     dtypes = [
         name for _, names in table_rows(COMPUTE, "Kind | Dtypes") for name in names.split(", ")
     ]
