@@ -44,6 +44,9 @@ struct gpu_backend {
     /* Device memory, in aligned sizes. It may be freed on any of the device's streams. */
     enum gpu_status (*allocate)(struct gpu_stream *stream, size_t bytes, void **d_data,
                                 struct gpu_error *error);
+    /* Zeroes memory for the stream's later passes. */
+    enum gpu_status (*clear)(struct gpu_stream *stream, void *d_data, size_t bytes,
+                             struct gpu_error *error);
     void (*free)(struct gpu_stream *stream, void *d_data);
     /* Gives what was freed back to the system, but may hold `keep_bytes` in all. */
     void (*trim)(struct gpu_stream *stream, size_t keep_bytes);
@@ -53,8 +56,11 @@ struct gpu_backend {
     /* Runs the pieces together. A piece's findings depend on nothing but that piece. */
     enum gpu_status (*sweep)(struct gpu_stream *stream, const struct gpu_piece *pieces,
                              size_t count, struct gpu_error *error);
-    enum gpu_status (*scan)(struct gpu_stream *stream, int64_t *d_counts, size_t length,
-                            struct gpu_error *error);
+    enum gpu_status (*take_turn)(struct gpu_stream *stream, const struct gpu_routine *routine,
+                                 size_t turn, struct gpu_error *error);
+
+    enum gpu_status (*measure)(struct gpu_stream *stream, const struct gpu_routine *routine,
+                               struct gpu_needs *needs, struct gpu_error *error);
 };
 
 extern const struct gpu_backend GPU_CPU_BACKEND;

@@ -11,7 +11,7 @@ static double estimate_later_passes(const struct gpu_program *program)
     double total = 0;
     for (size_t stage = program ? program->stage + 1 : 0;
          program && stage < program->plan.stage_count; stage++)
-        total += gpu_pass_cost(&program->plan.stages[stage].pass) *
+        total += gpu_program_stage_cost(program, stage) *
                  (double)gpu_program_stage_length(program, stage);
     return total;
 }

@@ -3,6 +3,8 @@
 /* Of each operand on the host. Between launches, a lane may move on to another job. */
 #define LAUNCH_HOST_BYTES (16 * MIB)
 
+enum { MANY_CELLS = 8192, SCATTERED_WEIGHT = 10 };
+
 void gpu_launch_init(struct gpu_launch *launch, const struct gpu_worker_options *options,
                      bool is_urgent)
 {
@@ -12,12 +14,12 @@ void gpu_launch_init(struct gpu_launch *launch, const struct gpu_worker_options 
     launch->most_work =
         backend->launch_work * (backend->pin || is_urgent ? 1 : size_max(options->cores, 1));
     launch->host_bytes = launch->work = launch->job_count = launch->piece_count =
-        launch->scan_count = launch->address_count = 0;
+        launch->turn_count = launch->address_count = 0;
 }
 
 static bool has_room_for_piece(const struct gpu_launch *launch)
 {
-    return launch->piece_count < GPU_MAX_PIECES && launch->scan_count < GPU_MAX_SCANS &&
+    return launch->piece_count < GPU_MAX_PIECES && launch->turn_count < GPU_MAX_TURNS &&
            launch->host_bytes < LAUNCH_HOST_BYTES && launch->work < launch->most_work;
 }
 
@@ -47,15 +49,26 @@ static enum gpu_status reach_place(struct gpu_launch *launch, struct gpu_stream 
     return gpu_buffer_pin(place->buffer, offset, launch->device, &job->error);
 }
 
-/* Where it is cut depends on the job alone, so that a reduction's bits do too. A scan is short, and
- * is not cut. */
+/* Of one element. A step counts as one, unless it reaches all over the device's memory. */
+static size_t weigh(const struct gpu_pass *pass)
+{
+    size_t weight = size_max(pass->step_count, 1);
+    for (size_t number = 0; pass->tally_count && number < pass->step_count; number++) {
+        const struct gpu_step *step = &pass->steps[number];
+        if (step->operation == GPU_SEARCH || (gpu_operation_is_tally(step->operation) &&
+                                              pass->tallies[step->extra].cell_count > MANY_CELLS))
+            weight += SCATTERED_WEIGHT;
+    }
+    return weight;
+}
+
+/* Where it is cut depends on the job alone, so that a reduction's bits do too. */
 static enum gpu_status add_piece(struct gpu_launch *launch, struct gpu_stream *stream,
                                  struct gpu_job *job)
 {
     const struct gpu_pass *pass = job->pass;
-    bool is_scan = pass->kind == GPU_SCAN;
-    size_t longest =
-        is_scan ? SIZE_MAX : size_round_up(launch->most_work / pass->step_count, GPU_CUT_LENGTH);
+    size_t weight = weigh(pass);
+    size_t longest = size_round_up(launch->most_work / weight, GPU_CUT_LENGTH);
     struct gpu_piece piece = {
         pass, job->launched_length, size_min(job->length - job->launched_length, longest),
         launch->addresses + launch->address_count,
@@ -65,21 +78,61 @@ static enum gpu_status add_piece(struct gpu_launch *launch, struct gpu_stream *s
         if (status)
             return status;
     }
-    *(is_scan ? &launch->scans[launch->scan_count++] : &launch->pieces[launch->piece_count++]) =
-        piece;
+    launch->pieces[launch->piece_count++] = piece;
     launch->address_count += pass->place_count;
     launch->host_bytes += piece.host_places
                               ? piece.length * pass->place_bytes[__builtin_ctzll(piece.host_places)]
                               : 0;
-    launch->work += piece.length * size_max(pass->step_count, 1);
+    launch->work += piece.length * weight;
     job->launched_length += piece.length;
+    return GPU_OK;
+}
+
+static enum gpu_status begin_routine(const struct gpu_backend *backend, struct gpu_stream *stream,
+                                     struct gpu_job *job)
+{
+    struct gpu_program *program = job->program;
+    struct gpu_routine *routine = &program->routine;
+    void *addresses[GPU_ROUTINE_VECTOR + 1] = {0};
+    enum gpu_status status = backend->measure(stream, routine, &program->needs, &job->error);
+    if (!status)
+        status = gpu_program_reserve_scratch(program, &job->error);
+    if (!status)
+        status = gpu_vector_allocate(program->scratch, backend, stream, &job->error);
+    for (size_t number = 0; number < job->pass->place_count && !status; number++) {
+        status = gpu_vector_allocate(job->places[number].vector, backend, stream, &job->error);
+        addresses[number] = job->places[number].vector->d_data;
+    }
+    routine->d_output = addresses[GPU_ROUTINE_OUTPUT];
+    routine->d_input = addresses[GPU_ROUTINE_INPUT];
+    routine->d_vector = addresses[GPU_ROUTINE_VECTOR];
+    routine->d_scratch = status ? NULL : program->scratch->d_data;
+    return status;
+}
+
+/* Each turn stands for an equal part of the job's length. */
+static enum gpu_status add_turn(struct gpu_launch *launch, struct gpu_stream *stream,
+                                struct gpu_job *job)
+{
+    struct gpu_program *program = job->program;
+    enum gpu_status status =
+        program->turns_begun ? GPU_OK : begin_routine(launch->backend, stream, job);
+    if (status)
+        return status;
+    size_t part = job->length / program->needs.turns;
+    launch->turns[launch->turn_count++] = program;
+    launch->work += part * gpu_pass_cost(job->pass);
+    job->launched_length =
+        ++program->turns_begun == program->needs.turns ? job->length : job->launched_length + part;
     return GPU_OK;
 }
 
 void gpu_launch_add(struct gpu_launch *launch, struct gpu_stream *stream, struct gpu_job *job)
 {
     size_t first = job->launched_length;
-    while (!job->status && job->launched_length < job->length && has_room_for_piece(launch))
+    if (job->pass->routine && !job->status && job->length > 0)
+        job->status = add_turn(launch, stream, job);
+    while (!job->pass->routine && !job->status && job->launched_length < job->length && has_room_for_piece(launch))
         job->status = add_piece(launch, stream, job);
     launch->lengths[launch->job_count] = job->launched_length - first;
     launch->jobs[launch->job_count++] = job;
@@ -92,9 +145,9 @@ enum gpu_status gpu_launch_run(const struct gpu_launch *launch, struct gpu_strea
     enum gpu_status status =
         launch->piece_count ? backend->sweep(stream, launch->pieces, launch->piece_count, error)
                             : GPU_OK;
-    for (size_t index = 0; index < launch->scan_count && !status; index++)
-        status = backend->scan(stream, launch->scans[index].addresses[0],
-                               launch->scans[index].length, error);
+    for (size_t index = 0; index < launch->turn_count && !status; index++)
+        status = backend->take_turn(stream, &launch->turns[index]->routine,
+                                    launch->turns[index]->turns_begun - 1, error);
     return status;
 }
 

@@ -4,7 +4,7 @@
 #include "gpu/job.h"
 #include "gpu/worker_options.h"
 
-enum { GPU_MAX_PIECES = 120, GPU_MAX_SCANS = 16 };
+enum { GPU_MAX_PIECES = 120, GPU_MAX_TURNS = 16 };
 
 struct gpu_launch {
     const struct gpu_backend *backend;
@@ -14,13 +14,13 @@ struct gpu_launch {
     size_t work;
     size_t job_count;
     size_t piece_count;
-    size_t scan_count;
+    size_t turn_count;
     size_t address_count;
     struct gpu_job *jobs[GPU_MAX_PIECES];
     size_t lengths[GPU_MAX_PIECES]; /* how many of each job's elements it holds */
     struct gpu_piece pieces[GPU_MAX_PIECES];
-    struct gpu_piece scans[GPU_MAX_SCANS];
-    void *addresses[GPU_MAX_PIECES * GPU_MAX_PLACES + GPU_MAX_SCANS];
+    const struct gpu_program *turns[GPU_MAX_TURNS]; /* each with a routine in hand */
+    void *addresses[GPU_MAX_PIECES * GPU_MAX_PLACES];
 };
 
 void gpu_launch_init(struct gpu_launch *launch, const struct gpu_worker_options *options,
@@ -33,7 +33,7 @@ void gpu_launch_add(struct gpu_launch *launch, struct gpu_stream *stream, struct
 
 static inline bool gpu_launch_is_empty(const struct gpu_launch *launch)
 {
-    return launch->piece_count + launch->scan_count == 0;
+    return launch->piece_count + launch->turn_count == 0;
 }
 
 MUST_CHECK enum gpu_status gpu_launch_run(const struct gpu_launch *launch,

@@ -23,6 +23,13 @@ static size_t count_own_buffers(const struct gpu_program *program)
     return program->replies ? program->plan.buffer_count : 0;
 }
 
+static void release_scratch(struct gpu_program *program)
+{
+    gpu_vector_release(program->scratch);
+    program->scratch = NULL;
+    program->turns_begun = 0;
+}
+
 void gpu_program_release_vectors(struct gpu_program *program)
 {
     size_t count = program->buffers ? program->script.name_count + count_own_buffers(program) : 0;
@@ -30,6 +37,7 @@ void gpu_program_release_vectors(struct gpu_program *program)
         gpu_vector_release(program->buffers[number].vector);
         program->buffers[number].vector = NULL;
     }
+    release_scratch(program);
 }
 
 void gpu_program_destroy(struct gpu_program *program)
@@ -79,7 +87,7 @@ enum gpu_status gpu_program_plan(struct gpu_program *program, struct gpu_default
         &(struct gpu_build_options){program->meanings, defaults, memory.heap->limit_bytes}, error);
     if (!status)
         status = gpu_plan_make(&program->plan, &program->graph,
-                               (struct gpu_plan_options){is_on_host, memory.stores}, error);
+                               (struct gpu_plan_options){is_on_host, memory.stores, memory.wants_keys}, error);
     return status ? status : list_own_buffers(program, error);
 }
 
@@ -97,6 +105,23 @@ static size_t read_size(const struct gpu_program *program, uint16_t node)
     return program->graph.nodes[node].value.bits;
 }
 
+static enum gpu_status reserve_temporary(struct gpu_program *program, enum gpu_dtype dtype,
+                                         size_t length, struct gpu_vector **vector,
+                                         struct gpu_error *error)
+{
+    enum gpu_status status = gpu_vector_create(program->memory.heap, dtype, length, vector, error);
+    if (status == GPU_VECTOR_MEMORY_FULL)
+        TEXT_APPEND(error->message,
+                    " This one is temporary: the job needs it on the way to its result.");
+    return status;
+}
+
+enum gpu_status gpu_program_reserve_scratch(struct gpu_program *program, struct gpu_error *error)
+{
+    return reserve_temporary(program, GPU_UINT8, program->needs.scratch_bytes, &program->scratch,
+                             error);
+}
+
 /* Of one of the plan's own buffers, unless it has room already. */
 static enum gpu_status make_room(struct gpu_program *program, size_t own_number,
                                  struct gpu_error *error)
@@ -107,14 +132,15 @@ static enum gpu_status make_room(struct gpu_program *program, size_t own_number,
     size_t length = read_size(program, planned->length);
     if (place->buffer || place->vector)
         return GPU_OK;
-    if (!planned->is_result || memory->stores) {
+    if (!planned->is_result) {
         enum gpu_status status =
-            gpu_vector_create(memory->heap, planned->dtype, length, &place->vector, error);
-        if (status == GPU_VECTOR_MEMORY_FULL && !planned->is_result)
-            TEXT_APPEND(error->message,
-                        " This one is temporary: the job needs it on the way to its result.");
+            reserve_temporary(program, planned->dtype, length, &place->vector, error);
+        if (!status)
+            place->vector->starts_zeroed = planned->starts_zeroed;
         return status;
     }
+    if (memory->stores)
+        return gpu_vector_create(memory->heap, planned->dtype, length, &place->vector, error);
     size_t bytes = length * gpu_dtype_bytes(planned->dtype);
     program->reply_bytes += bytes;
     if (program->reply_bytes > memory->reply_limit_bytes)
@@ -138,6 +164,20 @@ static void read_scalars(struct gpu_program *program)
     }
 }
 
+static struct gpu_routine describe_routine(const struct gpu_program *program, const struct gpu_stage *stage)
+{
+    const struct gpu_node *nodes = program->graph.nodes;
+    const struct gpu_node *node = &nodes[stage->routine];
+    size_t length = read_size(program, stage->length);
+    if (node->operation == GPU_COUNT_RUNS)
+        return (struct gpu_routine){GPU_OFFSETS, GPU_INT64, .length = length};
+    bool is_window = node->operation == GPU_WINDOW;
+    return (struct gpu_routine){node->operation, nodes[node->arguments[0]].dtype,
+                                is_window ? node->detail : 0, !is_window && node->detail, length,
+                                read_size(program, node->arguments[1]),
+                                .ddof = is_window ? nodes[node->arguments[2]].value.real : 0};
+}
+
 static enum gpu_status take_stage(struct gpu_program *program, struct gpu_error *error)
 {
     if (program->stage == program->plan.stage_count) {
@@ -149,7 +189,17 @@ static enum gpu_status take_stage(struct gpu_program *program, struct gpu_error 
     const struct gpu_stage *stage = &program->plan.stages[program->stage];
     program->pass = stage->pass;
     program->pass.constants = program->constants;
+    program->pass.tallies = program->tallies;
     program->length = read_size(program, stage->length);
+    if (stage->routine) {
+        program->routine = describe_routine(program, stage);
+        program->pass.routine = &program->routine;
+    }
+    for (size_t number = 0; number < stage->pass.tally_count; number++) {
+        const struct gpu_node *tally = &program->graph.nodes[stage->tallies[number]];
+        program->tallies[number] = (struct gpu_tally){(uint32_t)read_size(program, tally->length),
+                                                      stage->tally_places[number], tally->operation};
+    }
     program->findings.failed_checks = 0;
     memset(program->findings.totals, 0, stage->pass.reduction_count * sizeof(struct gpu_partial));
     for (size_t number = 0; number < stage->pass.constant_count; number++)
@@ -209,6 +259,7 @@ enum gpu_status gpu_program_advance(struct gpu_program *program, struct gpu_erro
         gpu_graph_finish_reduction(graph, stage->reductions[number],
                                    &program->findings.totals[number]);
     release_temporaries(program, stage);
+    release_scratch(program);
     program->stage++;
     enum gpu_status status = stage->pass.reduction_count ? gpu_graph_settle(graph, error) : GPU_OK;
     return status ? status : take_stage(program, error);
@@ -218,6 +269,20 @@ size_t gpu_program_stage_length(const struct gpu_program *program, size_t stage)
 {
     const struct gpu_node *length = &program->graph.nodes[program->plan.stages[stage].length];
     return length->is_known ? length->value.bits : program->graph.longest_length;
+}
+
+unsigned gpu_program_stage_cost(const struct gpu_program *program, size_t stage)
+{
+    const struct gpu_stage *planned = &program->plan.stages[stage];
+    return planned->routine
+               ? GPU_OPERATION_FACTS[program->graph.nodes[planned->routine].operation].cost
+               : gpu_pass_cost(&planned->pass);
+}
+
+static const void *find_reply(const struct gpu_program *program, uint16_t buffer)
+{
+    const struct gpu_buffer *reply = program->buffers[buffer].buffer;
+    return reply ? reply->data : NULL;
 }
 
 size_t gpu_program_result_count(const struct gpu_program *program)
@@ -231,12 +296,20 @@ struct gpu_result gpu_program_result(const struct gpu_program *program, size_t i
     const struct gpu_node *node = &program->graph.nodes[output->node];
     struct gpu_result result = {gpu_part_name(gpu_script_result(&program->script, index)),
                                 output->dtype, !gpu_node_is_vector(node), 1,
-                                &program->scalars[index]};
+.data = &program->scalars[index]};
     if (!result.is_scalar) {
-        const struct gpu_buffer *buffer =
-            program->buffers[program->plan.result_buffers[index]].buffer;
         result.length = read_size(program, node->length);
-        result.data = buffer ? buffer->data : NULL;
+        result.data = find_reply(program, program->plan.result_buffers[index]);
+    }
+    if (!output->grouping || !program->plan.key_buffers)
+        return result;
+    const struct gpu_grouping *grouping = &program->graph.groupings[output->grouping - 1];
+    result.key_count = grouping->key_count;
+    for (size_t number = 0; number < grouping->key_count; number++) {
+        struct gpu_key key = grouping->keys[number];
+        result.keys[number] = (struct gpu_result_key){
+            key.is_edges, key.dtype, read_size(program, program->graph.nodes[key.node].length),
+            find_reply(program, program->plan.key_buffers[output->grouping - 1][number])};
     }
     return result;
 }

@@ -22,6 +22,7 @@ struct gpu_program_memory {
     struct gpu_pool *pool;
     size_t reply_limit_bytes; /* for the results on the host together */
     bool stores;              /* its one result goes to the heap instead */
+    bool wants_keys;
 };
 
 struct gpu_program {
@@ -38,7 +39,12 @@ struct gpu_program {
     size_t stage;
     size_t length;
     struct gpu_pass pass;
+    struct gpu_vector *scratch; /* of a routine */
+    size_t turns_begun;
     struct gpu_findings findings;
+    struct gpu_routine routine;
+    struct gpu_needs needs;
+    struct gpu_tally tallies[GPU_MAX_TALLIES];
     struct gpu_place places[GPU_MAX_PLACES];
     union gpu_number constants[GPU_MAX_CONSTANTS];
 
@@ -93,6 +99,10 @@ bool gpu_program_uses_heap(const struct gpu_program *program);
 /* Makes room for the results whose lengths are known, and takes the first stage in hand. */
 MUST_CHECK enum gpu_status gpu_program_start(struct gpu_program *program, struct gpu_error *error);
 
+/* Once the routine in hand has its `needs`. */
+MUST_CHECK enum gpu_status gpu_program_reserve_scratch(struct gpu_program *program,
+ struct gpu_error *error);
+
 /* Once the stage in hand has run. Takes in its findings, and takes the next in hand. A worker
  * leaves the last stage's findings to the submitter, whose cache has the graph. */
 MUST_CHECK enum gpu_status gpu_program_advance(struct gpu_program *program,
@@ -105,6 +115,9 @@ static inline bool gpu_program_has_later_stage(const struct gpu_program *program
 
 /* The most elements that a stage can have. */
 size_t gpu_program_stage_length(const struct gpu_program *program, size_t stage);
+
+/* Of one of its elements, in additions. */
+unsigned gpu_program_stage_cost(const struct gpu_program *program, size_t stage);
 
 size_t gpu_program_result_count(const struct gpu_program *program);
 struct gpu_result gpu_program_result(const struct gpu_program *program, size_t index);

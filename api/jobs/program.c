@@ -30,20 +30,9 @@ enum api_status api_program_add_vectors(struct api_job *job, const struct gpu_bi
     return api_check_gpu(status, &error, problem);
 }
 
-static bool has_keywords(const struct gpu_term *reduction)
-{
-    size_t position = reduction->operation == GPU_DOT ? 2 : 1;
-    while (position < GPU_MAX_ARGUMENTS && reduction->arguments[position] == GPU_ABSENT)
-        position++;
-    return position < GPU_MAX_ARGUMENTS;
-}
-
-#define OPERATION_FLAG(constant, ...) [constant] = true,
-
 /* The terms that planning may add for this one. */
 static size_t count_added_terms(const struct gpu_term *term)
 {
-    static const bool IS_ANALYTIC[GPU_OPERATION_COUNT] = {GPU_ANALYTICS(OPERATION_FLAG)};
     switch (term->operation) {
     case GPU_ISIN: /* one for each element that it looks for */
         return SHORT_PLAN_ADDED_TERMS + 1;
@@ -55,11 +44,8 @@ static size_t count_added_terms(const struct gpu_term *term)
     case GPU_ARGTOPK:
         return SELECTION_TERMS;
     default:
-        break;
+        return gpu_term_is_analytic(term) ? ANALYTIC_TERMS : 0;
     }
-    bool is_reduction = gpu_operation_rule(term->operation) == GPU_REDUCING;
-    return IS_ANALYTIC[term->operation] || (is_reduction && has_keywords(term)) ? ANALYTIC_TERMS
-                                                                                : 0;
 }
 
 bool api_program_is_long_to_plan(const struct api_job *job)
@@ -126,7 +112,7 @@ enum api_status api_program_plan(struct api_job *job, struct api_problem *proble
     struct gpu_heap *heap = gpu_engine_heap(job->exchange->service->engine, job->options.device);
     struct gpu_program_memory own = {heap, memory->pool,
                                      memory->max_memory_bytes - job->inputs.bytes,
-                                     job->stored_name[0] != '\0'};
+                                     job->stored_name[0] != '\0', wants_keys(job)};
     struct gpu_error error;
     enum api_status status =
         api_check_gpu(gpu_program_plan(program, job->default_dtype, own, &error), &error, problem);

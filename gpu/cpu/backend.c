@@ -3,10 +3,12 @@
 
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/task_runner.h"
 #include "gpu/cpu/evaluate.h"
+#include "gpu/cpu/routines/routines.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define LARGE_BYTES (2 * HUGE_PAGE_BYTES)
@@ -112,7 +114,7 @@ static void trim(struct gpu_stream *stream, size_t keep_bytes)
 }
 
 /* Any of the stream's threads. */
-static void take_turn(void *context, size_t turn)
+static void sweep_chunks(void *context, size_t turn)
 {
     struct cpu_stream *stream = context;
     for (size_t chunk = turn * stream->chunks_per_turn;
@@ -138,7 +140,7 @@ static void sweep_piece(struct cpu_stream *stream, const struct gpu_piece *piece
         stream->chunks_per_turn = size_divide_up(chunks, TURNS_PER_CORE * stream->cores);
         base_task_runner_share(
             stream->helpers,
-            (struct base_task){.run = take_turn,
+            (struct base_task){.run = sweep_chunks,
                                .context = stream,
                                .subtask_count = size_divide_up(chunks, stream->chunks_per_turn)});
         for (size_t chunk = 0; piece->findings && chunk < chunks; chunk++) {
@@ -157,16 +159,34 @@ static enum gpu_status sweep(struct gpu_stream *stream, const struct gpu_piece *
     return GPU_OK;
 }
 
-static enum gpu_status scan(struct gpu_stream *stream, int64_t *d_counts, size_t length,
-                            struct gpu_error *error)
+static enum gpu_status clear(struct gpu_stream *stream, void *d_data, size_t bytes,
+                             struct gpu_error *error)
 {
     (void)stream;
     (void)error;
-    int64_t total = 0;
-    for (size_t index = 0; index < length; index++) {
-        total += d_counts[index];
-        d_counts[index] = total - d_counts[index];
-    }
+    memset(d_data, 0, bytes);
+    return GPU_OK;
+}
+
+static struct gpu_cpu_crew crew_of(const struct gpu_stream *stream)
+{
+    const struct cpu_stream *own = (const struct cpu_stream *)stream;
+    return (struct gpu_cpu_crew){own->helpers, size_max(own->cores, 1)};
+}
+
+static enum gpu_status measure(struct gpu_stream *stream, const struct gpu_routine *routine,
+                               struct gpu_needs *needs, struct gpu_error *error)
+{
+    (void)error;
+    *needs = gpu_cpu_measure(routine, crew_of(stream));
+    return GPU_OK;
+}
+
+static enum gpu_status take_turn(struct gpu_stream *stream, const struct gpu_routine *routine,
+                                 size_t turn, struct gpu_error *error)
+{
+    (void)error;
+    gpu_cpu_take_turn(routine, turn, crew_of(stream));
     return GPU_OK;
 }
 
@@ -177,7 +197,9 @@ const struct gpu_backend GPU_CPU_BACKEND = {
     .close = close_stream,
     .trim = trim,
     .allocate = allocate,
+    .clear = clear,
     .free = free_data,
     .sweep = sweep,
-    .scan = scan,
+    .take_turn = take_turn,
+    .measure = measure,
 };

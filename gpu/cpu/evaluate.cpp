@@ -5,6 +5,7 @@
 #include <iterator>
 #include <numeric>
 
+#include "gpu/cpu/rows.hpp"
 #include "gpu/steps/apply.h"
 #include "gpu/steps/reduction.hpp"
 #include "gpu/steps/source.hpp"
@@ -12,8 +13,7 @@
 namespace
 {
 
-// Short enough that the reads of one step overlap those of the next. Twice this is a fifth slower.
-constexpr size_t TILE_LENGTH = 256;
+using cpu::TILE_LENGTH;
 static_assert(TILE_LENGTH % GPU_RUN_LENGTH == 0, "a tile begins with a run");
 
 // Values of any class, or elements of any dtype.
@@ -56,17 +56,18 @@ gpu_partial reduce(const T *a, const T *b, size_t length)
 class Tile
 {
   public:
-    Tile(const gpu_piece &whole, gpu_findings *found) : piece(whole), findings(found) {}
+    Tile(const gpu_piece &whole, gpu_findings *found, cpu::Tally *tallies) : piece(whole), findings(found), rows(whole, tallies) {}
 
     void evaluate(size_t tile_offset, size_t tile_length)
     {
         offset = tile_offset;
         length = tile_length;
+        rows.enter(offset, length);
         const gpu_pass &pass = *piece.pass;
         for (const gpu_step *step = pass.steps; step < pass.steps + pass.step_count; step++) {
             results = find_free_room();
             const size_t bytes = gpu_dtype_bytes(gpu_dtype_class(gpu_dtype(step->dtype)));
-            const bool gathers = step->operation == GPU_GATHER;
+            const bool gathers = step->operation == GPU_GATHER || step->operation == GPU_LOOKUP || step->operation == GPU_SEARCH;
             a = find(step->a, step->operation == GPU_WHERE ? sizeof(int32_t) : bytes, spread[0]);
             b = step->b.origin && !gathers ? find(step->b, bytes, spread[1]) : a;
             accumulator = results;
@@ -79,6 +80,7 @@ class Tile
   private:
     const gpu_piece &piece;
     gpu_findings *findings;
+    cpu::Rows rows;
     size_t offset = 0;
     size_t length = 0;
     // These point to where the values lie, in a room or a place, so that none is copied.
@@ -220,6 +222,8 @@ class Tile
         gpu_step_apply(&step, operands, results, length);
     }
 
+#define ROW_CASE(constant, ...) case constant:
+
     void take(const gpu_step &step, size_t bytes)
     {
         const auto dtype = gpu_dtype(step.dtype);
@@ -245,6 +249,11 @@ class Tile
             with_size(gpu_dtype_bytes(dtype),
                       [&](auto element) { compact<decltype(element)>(step); });
             break;
+            GPU_CELL_STEPS(ROW_CASE)
+            GPU_ROW_STEPS(ROW_CASE)
+            if (rows.take(step, a, b, results))
+                return;
+            break;
         default:
             return compute(step, bytes);
         }
@@ -252,13 +261,39 @@ class Tile
     }
 };
 
+void evaluate(const gpu_piece &piece, size_t offset, size_t length, gpu_findings *findings,
+              cpu::Tally *tallies)
+{
+    Tile tile(piece, findings, tallies);
+    for (const size_t end = offset + length; offset < end; offset += TILE_LENGTH)
+        tile.evaluate(offset, std::min(TILE_LENGTH, end - offset));
+}
+
+// Not inlined, so that other sweeps do not pay for its large frame.
+[[gnu::noinline]] void evaluate_with_tallies(const gpu_piece &piece, size_t offset, size_t length,
+                                             gpu_findings *findings)
+{
+    const gpu_pass &pass = *piece.pass;
+    cpu::Tally tallies[GPU_MAX_TALLIES];
+    const auto each_tally = [&](auto function) {
+        for (const gpu_step *step = pass.steps; step < pass.steps + pass.step_count; step++) {
+            if (gpu_operation_is_tally(step->operation))
+                function(tallies[step->extra], *step);
+        }
+    };
+    each_tally([&](cpu::Tally &tally, gpu_step step) { tally.open(piece, step, length); });
+    evaluate(piece, offset, length, findings, tallies);
+    each_tally([](cpu::Tally &tally, gpu_step step) { tally.close(step); });
+}
+
 } // namespace
 
 void gpu_cpu_evaluate(const gpu_piece *piece, size_t offset, size_t length, gpu_findings *findings)
 {
-    Tile tile(*piece, findings);
-    for (const size_t end = offset + length; offset < end; offset += TILE_LENGTH)
-        tile.evaluate(offset, std::min(TILE_LENGTH, end - offset));
+    if (piece->pass->tally_count)
+        evaluate_with_tallies(*piece, offset, length, findings);
+    else
+        evaluate(*piece, offset, length, findings, nullptr);
 }
 
 void gpu_cpu_merge(const gpu_pass *pass, const gpu_partial *partials, size_t rows,

@@ -112,6 +112,13 @@ static enum gpu_status allocate(struct gpu_stream *stream, size_t bytes, void **
                     bytes, stream->device, free_bytes, total_bytes, stream->device);
 }
 
+static enum gpu_status clear(struct gpu_stream *stream, void *d_data, size_t bytes,
+                             struct gpu_error *error)
+{
+    return gpu_cuda_check(cudaMemsetAsync(d_data, 0, bytes, stream->stream), "clear device memory",
+                          error);
+}
+
 static void free_data(struct gpu_stream *stream, void *d_data)
 {
     (void)(stream->has_pools ? cudaFreeAsync(d_data, stream->stream) : cudaFree(d_data));
@@ -128,9 +135,11 @@ const struct gpu_backend *gpu_cuda_backend(void)
         .unpin = unpin,
         .trim = trim,
         .allocate = allocate,
+        .clear = clear,
         .free = free_data,
         .sweep = gpu_cuda_sweep,
-        .scan = gpu_cuda_scan,
+        .take_turn = gpu_cuda_take_turn,
+        .measure = gpu_cuda_measure,
     };
     return &BACKEND;
 }

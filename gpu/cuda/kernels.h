@@ -14,14 +14,30 @@ enum {
     /* That leaves a thread 80 registers. With 64 it spills, and a sum takes a fifth longer. */
     GPU_BLOCKS_PER_MULTIPROCESSOR = 6,
     GPU_TILE_BYTES = GPU_BLOCK_THREADS * GPU_SLOT_BYTES, /* of values: what a block takes at once */
-    GPU_TABLE_WORDS = 500,                               /* which fit in a kernel's parameters */
-    /* A row of more blocks has its table to itself, and its partials are merged on the device. That
+    GPU_BATCH_WORDS = 500,                               /* which fit in a kernel's parameters */
+    /* A row of more blocks has its batch to itself, and its partials are merged on the device. That
      * takes memory of which a device has one, so such rows must all go to one stream. */
     GPU_FEW_BLOCKS = 48,
     GPU_MAX_REDUCING_BLOCKS = 2048,
 };
 
+/* Where a block keeps its own copy of a tally, in shared memory that starts at zero.
+ *
+ * It has every cell, 2^shift times over so that fewer threads meet at one. Counts have 32 bits
+ * there, no copies, and a last cell for the rows that are left out. Or else it is a cache of 2^shift
+ * cells followed by their 32-bit tags, which the first rows to come claim. */
+struct gpu_tally_layout {
+    uint32_t cell_count;
+    uint16_t offset_bytes;
+    uint8_t place;
+    uint8_t shift; /* with GPU_TALLY_CACHED added for a cache */
+};
+
+enum { GPU_TALLY_CACHED = 0x80, GPU_PLACE_SIZE_WORDS = (GPU_MAX_PLACES + 7) / 8 };
+
 union gpu_word {
+    struct gpu_tally_layout tally;
+    uint8_t place_bytes[8];
     union gpu_number constant;
     struct gpu_step step;
     void *d_address;
@@ -44,8 +60,10 @@ struct gpu_row {
     uint16_t constants_at;
     uint16_t steps_at;
     uint16_t step_count;
-    uint16_t slot_count;
-    uint16_t reduction_count;
+    uint8_t slot_count;
+    uint8_t reduction_count;
+    uint8_t tally_count; /* their layouts follow the steps, and then come the places' sizes */
+    uint8_t prefetch;
 };
 
 enum { GPU_ROW_WORDS = sizeof(struct gpu_row) / sizeof(union gpu_word) };
@@ -56,19 +74,18 @@ static inline size_t gpu_count_reporting_blocks(size_t blocks)
 }
 
 /* All that one kernel does. It travels as parameters, so that no block reads it from the host. */
-struct gpu_table {
+struct gpu_batch {
     bool is_wide;
     size_t columns;      /* the most blocks in a row */
     size_t thread_bytes; /* the most shared memory that a row needs */
     size_t row_count;
     size_t word_count;
-    struct gpu_row rows[GPU_TABLE_WORDS / GPU_ROW_WORDS];
-    union gpu_word words[GPU_TABLE_WORDS];
+    struct gpu_row rows[GPU_BATCH_WORDS / GPU_ROW_WORDS];
+    union gpu_word words[GPU_BATCH_WORDS];
 };
 
-/* Neither waits. Like rows, scans of more than a block's threads must all go to one stream. */
-cudaError_t gpu_cuda_launch_table(cudaStream_t stream, const struct gpu_table *table);
-cudaError_t gpu_cuda_launch_scan(cudaStream_t stream, int64_t *d_counts, size_t length);
+/* It does not wait. */
+cudaError_t gpu_cuda_launch_batch(cudaStream_t stream, const struct gpu_batch *batch);
 
 /* The compute capabilities that have kernels, such as 750 for 7.5. They rise, up to a 0. */
 const int *gpu_cuda_architectures(void);

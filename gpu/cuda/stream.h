@@ -15,8 +15,10 @@ struct gpu_stream {
     union gpu_report *h_reports; /* pinned, for blocks to report their findings in */
 };
 
-/* The back end's `sweep` and `scan`. */
+/* The back end's functions for passes. */
 enum gpu_status gpu_cuda_sweep(struct gpu_stream *stream, const struct gpu_piece *pieces,
                                size_t count, struct gpu_error *error);
-enum gpu_status gpu_cuda_scan(struct gpu_stream *stream, int64_t *d_counts, size_t length,
-                              struct gpu_error *error);
+enum gpu_status gpu_cuda_take_turn(struct gpu_stream *stream, const struct gpu_routine *routine,
+                                   size_t turn, struct gpu_error *error);
+enum gpu_status gpu_cuda_measure(struct gpu_stream *stream, const struct gpu_routine *routine,
+                                 struct gpu_needs *needs, struct gpu_error *error);

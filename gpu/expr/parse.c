@@ -195,9 +195,9 @@ static size_t take_position(struct parser *parser, const struct gpu_signature *s
 
 static void check_count(struct parser *parser, const struct gpu_token *name,
                         const struct gpu_signature *signature, const uint16_t *arguments,
-                        size_t given)
+                        size_t given, bool has_keywords)
 {
-    bool is_sound = given > 0 && arguments[GPU_MAX_ARGUMENTS] == GPU_ABSENT;
+    bool is_sound = (given > 0 || signature->operation == GPU_COUNT) && arguments[GPU_MAX_ARGUMENTS] == GPU_ABSENT;
     for (size_t position = 0; position < signature->required_count; position++)
         is_sound &= arguments[position] != GPU_ABSENT;
     if (is_sound)
@@ -205,7 +205,7 @@ static void check_count(struct parser *parser, const struct gpu_token *name,
     size_t wanted = signature->required_count;
     bool meant_pairs =
         (signature->operation == GPU_MIN || signature->operation == GPU_MAX) && given > 1;
-    if (wanted == signature->parameter_count)
+    if (wanted == signature->positional_count && !has_keywords)
         FAIL(parser, name->position.column, "%.*s takes %zu argument%s, not %zu.%s", name->length,
              name->text, wanted, wanted > 1 ? "s" : "", given,
              meant_pairs ? " minimum and maximum choose between two." : "");
@@ -255,7 +255,8 @@ static uint16_t parse_call(struct parser *parser, const struct gpu_token *name)
     uint16_t arguments[GPU_MAX_ARGUMENTS + 1];
     memset(arguments, 0xff, sizeof arguments);
     size_t given = 0;
-    for (bool follows_keyword = false; !parser->status && !take(parser, ")"); given++) {
+    bool follows_keyword = false;
+    for (; !parser->status && !take(parser, ")"); given++) {
         int argument_column = next_column(parser);
         size_t position = take_position(parser, &signature, given, &follows_keyword);
         if (position < GPU_MAX_ARGUMENTS && arguments[position] != GPU_ABSENT)
@@ -264,7 +265,7 @@ static uint16_t parse_call(struct parser *parser, const struct gpu_token *name)
         if (!take(parser, ",") && !is_next(parser, ")"))
             fail_expecting(parser, "a comma or )");
     }
-    check_count(parser, name, &signature, arguments, given);
+    check_count(parser, name, &signature, arguments, given, follows_keyword);
     uint16_t call = add_term(parser, signature.operation, column, GPU_ABSENT, GPU_ABSENT);
     if (!parser->status) {
         memcpy(parser->script->terms[call].arguments, arguments,
@@ -331,6 +332,11 @@ static uint16_t parse_atom(struct parser *parser)
     if (!take(parser, "("))
         return take(parser, "[") ? parse_list(parser, column) : parse_word(parser);
     uint16_t inner = parse_above(parser, NO_OPERATOR);
+    if (take(parser, ",") && !is_next(parser, ")")) {
+        inner = add_term(parser, GPU_TUPLE, column, inner, parse_above(parser, NO_OPERATOR));
+        if (take(parser, ",") && !is_next(parser, ")"))
+            FAIL(parser, next_column(parser), "by takes one key or a pair, and no more. A list has square brackets, as in [1, 2, 3].");
+    }
     if (!take(parser, ")"))
         fail_expecting(parser, "an operator or )");
     return inner;

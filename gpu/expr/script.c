@@ -57,6 +57,17 @@ bool gpu_term_passes_index(const struct gpu_term *term, size_t position, bool is
     }
 }
 
+bool gpu_term_is_analytic(const struct gpu_term *term)
+{
+    enum gpu_operation operation = term->operation;
+    if (gpu_operation_is_analytic(operation) && operation != GPU_MEAN && operation != GPU_NORM)
+        return true;
+    size_t position = operation == GPU_DOT ? 2 : 1;
+    while (position < GPU_MAX_ARGUMENTS && term->arguments[position] == GPU_ABSENT)
+        position++;
+    return position < GPU_MAX_ARGUMENTS && gpu_operation_rule(operation) == GPU_REDUCING;
+}
+
 enum use { AS_OPERAND = 1, IN_INDEX = 2 };
 
 static void pass_use(struct gpu_script *script, const struct gpu_term *term, uint8_t *uses,
@@ -68,8 +79,9 @@ static void pass_use(struct gpu_script *script, const struct gpu_term *term, uin
         uint16_t argument = term->arguments[position];
         if (argument == GPU_ABSENT)
             continue;
-        if (term->operation == GPU_CAST && script->terms[argument].operation == GPU_NAME)
-            script->names[script->terms[argument].detail].cast_dtypes |= 1U << term->detail;
+        bool is_cast = term->operation == GPU_CAST;
+        if ((is_cast || gpu_term_reads_as_float64(term, position)) && script->terms[argument].operation == GPU_NAME)
+            script->names[script->terms[argument].detail].cast_dtypes |= 1U << (is_cast ? term->detail : GPU_FLOAT64);
         else
             uses[argument] |=
                 gpu_term_passes_index(term, position, use == IN_INDEX) ? IN_INDEX : AS_OPERAND;

@@ -70,6 +70,15 @@ unsigned gpu_script_find_uses(struct gpu_script *script);
  * there are int64. `is_in_index` says the same of the term. */
 bool gpu_term_passes_index(const struct gpu_term *term, size_t position, bool is_in_index);
 
+/* Whether it is one of the analytic functions, or a reduction that is given a keyword. */
+bool gpu_term_is_analytic(const struct gpu_term *term);
+
+/* Whether the argument is read as if it were cast to float64, as the q of a quantile is. */
+static inline bool gpu_term_reads_as_float64(const struct gpu_term *term, size_t position)
+{
+    return position == 1 && (term->operation == GPU_QUANTILE || term->operation == GPU_NANQUANTILE);
+}
+
 const char *gpu_part_name(const struct gpu_part *part);
 
 static inline const struct gpu_part *gpu_script_result(const struct gpu_script *script,

@@ -51,3 +51,12 @@ size_t gpu_signature_find_keyword(const struct gpu_signature *signature,
         position++;
     return position;
 }
+
+size_t gpu_parameter_position(enum gpu_operation operation, const char *name)
+{
+    struct gpu_signature signature = {operation, .text = GPU_OPERATION_FACTS[operation].signature};
+    read_parameters(&signature);
+    size_t position = gpu_signature_find_keyword(
+        &signature, &(struct gpu_token){.text = name, .length = (int)strlen(name)});
+    return position < signature.parameter_count ? position : GPU_MAX_ARGUMENTS;
+}

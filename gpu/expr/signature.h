@@ -16,6 +16,9 @@ struct gpu_signature {
 /* False if no function has the token's name. */
 bool gpu_signature_find(const struct gpu_token *name, struct gpu_signature *signature);
 
+/* Of a function's parameter, or GPU_MAX_ARGUMENTS if it has none of that name. */
+size_t gpu_parameter_position(enum gpu_operation operation, const char *name);
+
 /* The position of the parameter, or `parameter_count` if there is none of that name. */
 size_t gpu_signature_find_keyword(const struct gpu_signature *signature,
                                   const struct gpu_token *keyword);

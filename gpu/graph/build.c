@@ -1,6 +1,7 @@
 /* Walks each result's terms, under the rules that it has. */
 #include "gpu/graph/build.h"
 
+#include "gpu/expr/signature.h"
 #include "gpu/graph/builder.h"
 #include "gpu/graph/original.h"
 
@@ -61,12 +62,12 @@ static void build_arguments(struct walk *walk, const struct gpu_term *term,
     }
 }
 
-static struct gpu_value build_cast(struct walk *walk, const struct gpu_term *term)
+static struct gpu_value build_cast(struct walk *walk, uint16_t argument, enum gpu_dtype dtype)
 {
     struct gpu_builder *builder = &walk->builder;
-    const struct gpu_term *inner = &builder->graph->script->terms[term->arguments[0]];
+    const struct gpu_term *term = builder->term;
+    const struct gpu_term *inner = &builder->graph->script->terms[argument];
     const struct gpu_value *arguments[GPU_MAX_ARGUMENTS];
-    enum gpu_dtype dtype = term->detail;
     struct gpu_value value;
     bool may_wrap = true;
     builder->rules = GPU_NUMPY_RULES;
@@ -80,9 +81,104 @@ static struct gpu_value build_cast(struct walk *walk, const struct gpu_term *ter
         value = gpu_build_source(builder, inner->operation, arguments, &dtype);
         builder->term = term;
     } else {
-        value = *build_term(walk, term->arguments[0], GPU_NUMPY_RULES);
+        value = *build_term(walk, argument, GPU_NUMPY_RULES);
     }
-    return gpu_value_cast(builder, &value, dtype, may_wrap);
+    struct gpu_value cast = gpu_value_cast(builder, &value, dtype, may_wrap);
+    cast.grouping = value.grouping;
+    return cast;
+}
+
+static const struct gpu_value *build_optional(struct walk *walk, uint16_t number)
+{
+    return number == GPU_ABSENT ? NULL : build_term(walk, number, GPU_NUMPY_RULES);
+}
+
+/* From a bin or a histogram, which begin with the same arguments. */
+static struct gpu_key_call build_bins(struct walk *walk, const struct gpu_term *term)
+{
+    const struct gpu_value *values[4];
+    for (size_t position = 0; position < COUNT_OF(values); position++)
+        values[position] = build_optional(walk, term->arguments[position]);
+    return (struct gpu_key_call){term, values[0], values[1], values[2], values[3], NULL};
+}
+
+/* Returns how many terms a `by` or a `groups` stands for. */
+static size_t unpack(const struct walk *walk, uint16_t number, uint16_t parts[2])
+{
+    parts[0] = number;
+    parts[1] = GPU_ABSENT;
+    if (number == GPU_ABSENT)
+        return 0;
+    const struct gpu_term *term = &walk->builder.graph->script->terms[number];
+    if (term->operation != GPU_TUPLE)
+        return 1;
+    parts[0] = term->arguments[0];
+    parts[1] = term->arguments[1];
+    return 2;
+}
+
+static void build_keys(struct walk *walk, struct gpu_call *call, uint16_t by, uint16_t groups)
+{
+    uint16_t keys[2];
+    uint16_t counts[2];
+    call->key_count = unpack(walk, by, keys);
+    size_t counted = unpack(walk, groups, counts);
+    if (counted && counted != call->key_count)
+        GPU_REFUSE(&walk->builder, "groups has one number for each key of by, as in by=k, groups=7 "
+                                   "or by=(a, b), groups=(7, 24).");
+    for (size_t index = 0; index < call->key_count; index++) {
+        const struct gpu_term *key = &walk->builder.graph->script->terms[keys[index]];
+        call->keys[index] = key->operation == GPU_BINS
+                                ? build_bins(walk, key)
+                                : (struct gpu_key_call){call->term, .vector = build_optional(walk, keys[index])};
+        call->keys[index].groups = build_optional(walk, counts[index]);
+    }
+}
+
+static struct gpu_value build_analytic(struct walk *walk, const struct gpu_term *term)
+{
+    struct gpu_builder *builder = &walk->builder;
+    struct gpu_call call = {term->operation, .term = term};
+    struct gpu_value own[GPU_MAX_ARGUMENTS];
+    size_t by = gpu_parameter_position(term->operation, "by");
+    for (size_t position = 0; position < GPU_MAX_ARGUMENTS; position++) {
+        uint16_t argument = term->arguments[position];
+        if (argument == GPU_ABSENT || position == by || position == by + 1)
+            continue;
+        own[position] = gpu_term_reads_as_float64(term, position)
+                            ? build_cast(walk, argument, GPU_FLOAT64)
+                            : *build_optional(walk, argument);
+        /* NumPy would have these in float64, where they cannot wrap. */
+        if (own[position].stands_for_float)
+            own[position] = gpu_value_cast(builder, &own[position], GPU_FLOAT64, true);
+        call.arguments[position] = &own[position];
+    }
+    if (by < GPU_MAX_ARGUMENTS)
+        build_keys(walk, &call, term->arguments[by], term->arguments[by + 1]);
+    if (term->operation == GPU_HISTOGRAM)
+        call.keys[call.key_count++] = build_bins(walk, term);
+    return builder->status ? (struct gpu_value){0} : gpu_build_analytic(builder, &call);
+}
+
+/* Element-wise work keeps the keys that its grouped arguments agree on. */
+static uint16_t inherit_grouping(const struct gpu_builder *builder, enum gpu_operation operation,
+                                 const struct gpu_value *const arguments[],
+                                 const struct gpu_value *result)
+{
+    bool is_elementwise = operation <= GPU_SAME || operation == GPU_CLIP ||
+                          operation == GPU_NAN_TO_NUM || operation == GPU_ISIN;
+    uint16_t grouping = 0;
+    for (size_t position = 0; position < (operation == GPU_ISIN ? 1 : GPU_MAX_ARGUMENTS); position++) {
+        const struct gpu_value *argument = arguments[position];
+        if (!argument || !argument->grouping)
+            continue;
+        /* A single group may have been broadcast. */
+        if (!is_elementwise || builder->status || (grouping && grouping != argument->grouping) ||
+ gpu_length_of(builder, argument->node) != gpu_length_of(builder, result->node))
+            return 0;
+        grouping = argument->grouping;
+    }
+    return grouping;
 }
 
 /* Builds the vector of a list, or else tests whether `sought` is in it. */
@@ -138,15 +234,26 @@ static struct gpu_value build_anew(struct walk *walk, const struct gpu_term *ter
     if (term->operation == GPU_NAME)
         return build_name(builder, term->detail, false);
     if (term->operation == GPU_CAST)
-        return build_cast(walk, term);
+        return build_cast(walk, term->arguments[0], term->detail);
+    if (term->operation == GPU_BINS || term->operation == GPU_TUPLE) {
+        GPU_REFUSE(builder, "A bin or a pair can stand only in by, as in count(by=(k, bin(x, 10))).");
+        return (struct gpu_value){0};
+    }
+    if (gpu_term_is_analytic(term))
+        return build_analytic(walk, term);
     if (term->operation == GPU_LIST)
         return build_items(walk, term, NULL);
-    if (term->operation == GPU_ISIN && terms[term->arguments[1]].operation == GPU_LIST)
-        return build_items(walk, &terms[term->arguments[1]],
-                           build_term(walk, term->arguments[0], GPU_NUMPY_RULES));
-    build_arguments(walk, term, arguments);
-    return builder->status ? (struct gpu_value){0}
-                           : build_call(builder, term->operation, arguments);
+    struct gpu_value value = {0};
+    if (term->operation == GPU_ISIN && terms[term->arguments[1]].operation == GPU_LIST) {
+        arguments[0] = build_term(walk, term->arguments[0], GPU_NUMPY_RULES);
+        value = build_items(walk, &terms[term->arguments[1]], arguments[0]);
+    } else {
+        build_arguments(walk, term, arguments);
+        if (!builder->status)
+            value = build_call(builder, term->operation, arguments);
+    }
+    value.grouping = inherit_grouping(builder, term->operation, arguments, &value);
+    return value;
 }
 
 static const struct gpu_value *build_term(struct walk *walk, uint16_t number, enum gpu_rules rules)
@@ -203,7 +310,7 @@ enum gpu_status gpu_graph_build(struct gpu_graph *graph, const struct gpu_build_
         uint16_t root = gpu_script_result(script, index)->root;
         const struct gpu_value *value = build_result(&walk, root, original_dtypes[root]);
         graph->outputs[index] = (struct gpu_output){
-            gpu_value_own_node(builder, value),
+            gpu_value_own_node(builder, value), value->grouping,
             gpu_value_is_literal(value) ? gpu_values_promote(value, 1) : value->dtype,
             value->is_condition};
     }

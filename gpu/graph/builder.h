@@ -12,6 +12,8 @@ struct gpu_value {
     bool is_vector;    /* also while one of length 1 is a scalar node, to be broadcast */
     bool is_condition; /* then the node is bool */
 
+    uint16_t grouping; /* as in gpu_output */
+
     bool is_whole;         /* a float scalar that cannot have a fraction */
     bool stands_for_float; /* an integer that NumPy would hold in float64, so it must not wrap */
 };
@@ -35,6 +37,35 @@ static inline const struct gpu_node *gpu_node_of(const struct gpu_builder *build
     return &builder->graph->nodes[node];
 }
 
+static inline enum gpu_dtype gpu_dtype_of(const struct gpu_builder *builder, uint16_t node)
+{
+    return gpu_node_of(builder, node)->dtype;
+}
+
+static inline enum gpu_dtype gpu_class_of(const struct gpu_builder *builder, uint16_t node)
+{
+    return gpu_dtype_class(gpu_dtype_of(builder, node));
+}
+
+/* GPU_ABSENT for a scalar. */
+static inline uint16_t gpu_length_of(const struct gpu_builder *builder, uint16_t vector)
+{
+    return builder->status ? 0 : gpu_node_of(builder, vector)->length;
+}
+
+/* The most that a length can be, as far as is known now. */
+static inline size_t gpu_most_length(const struct gpu_builder *builder, uint16_t length)
+{
+    const struct gpu_node *node = gpu_node_of(builder, length);
+    return node->is_known ? node->value.bits : builder->graph->longest_length;
+}
+
+static inline bool gpu_is_known_true(const struct gpu_builder *builder, uint16_t condition)
+{
+    const struct gpu_node *node = gpu_node_of(builder, condition);
+    return node->is_known && node->value.bits;
+}
+
 static inline bool gpu_value_is_literal(const struct gpu_value *value)
 {
     return value->node == GPU_ABSENT;
@@ -47,6 +78,10 @@ uint16_t gpu_add_node(struct gpu_builder *builder, struct gpu_node node);
 uint16_t gpu_add_constant(struct gpu_builder *builder, enum gpu_dtype dtype,
                           struct gpu_literal literal);
 uint16_t gpu_add_integer(struct gpu_builder *builder, enum gpu_dtype dtype, gpu_int128 integer);
+static inline uint16_t gpu_add_int64(struct gpu_builder *builder, int64_t integer)
+{
+    return gpu_add_integer(builder, GPU_INT64, integer);
+}
 uint16_t gpu_add_real(struct gpu_builder *builder, enum gpu_dtype dtype, double real);
 uint16_t gpu_add_unary(struct gpu_builder *builder, enum gpu_operation operation, uint16_t a);
 uint16_t gpu_add_binary(struct gpu_builder *builder, enum gpu_operation operation, uint16_t a,
@@ -64,6 +99,8 @@ uint16_t gpu_add_is_whole(struct gpu_builder *builder, uint16_t node);
 /* Whether an integer is near `unwrapped`, which is the same worked out in float64. */
 uint16_t gpu_add_is_unwrapped(struct gpu_builder *builder, uint16_t node, uint16_t unwrapped,
                               enum gpu_dtype dtype);
+
+uint16_t gpu_add_grouping(struct gpu_builder *builder, const struct gpu_grouping *grouping);
 
 /* Its term is the one in hand, and its status GPU_BAD_EXPRESSION unless one is set. */
 void gpu_add_guard(struct gpu_builder *builder, struct gpu_guard guard);
@@ -103,6 +140,16 @@ uint16_t gpu_build_test(struct gpu_builder *builder, enum gpu_operation operatio
 
 /* indexing.c */
 
+/* None of these four checks its indexes. A gather gives 0 for one that is out of range. */
+uint16_t gpu_add_view(struct gpu_builder *builder, uint16_t vector, uint16_t start, uint16_t length);
+uint16_t gpu_add_gather(struct gpu_builder *builder, uint16_t vector, uint16_t indexes);
+uint16_t gpu_add_compaction(struct gpu_builder *builder, uint16_t vector, uint16_t mask);
+/* Of a vector of length 1. */
+uint16_t gpu_add_only_element(struct gpu_builder *builder, uint16_t vector);
+
+/* It refuses a scalar. */
+bool gpu_check_vector(struct gpu_builder *builder, const struct gpu_value *value);
+
 /* Gives the vectors among `values` one length, or fails. */
 void gpu_values_join(struct gpu_builder *builder, struct gpu_value *values, size_t count,
                      bool may_broadcast);
@@ -131,3 +178,24 @@ struct gpu_value gpu_build_function(struct gpu_builder *builder, enum gpu_operat
 /* Whether `value` equals any of the items, which are scalars, or a single vector of them. */
 struct gpu_value gpu_build_isin(struct gpu_builder *builder, const struct gpu_value *value,
                                 const struct gpu_value *items, size_t count);
+
+/* analytics/ */
+
+/* One key of a `by`. What is left out is NULL. */
+struct gpu_key_call {
+    const struct gpu_term *term; /* that its faults are reported at */
+    const struct gpu_value *vector;
+    const struct gpu_value *bin_count, *low, *high;
+    const struct gpu_value *groups;
+};
+
+/* `by` and `groups` are in `keys`, and not among the arguments. */
+struct gpu_call {
+    enum gpu_operation operation;
+    const struct gpu_term *term;
+    const struct gpu_value *arguments[GPU_MAX_ARGUMENTS];
+    size_t key_count;
+    struct gpu_key_call keys[2];
+};
+
+struct gpu_value gpu_build_analytic(struct gpu_builder *builder, const struct gpu_call *call);

@@ -12,7 +12,8 @@ void gpu_graph_init(struct gpu_graph *graph, const struct gpu_script *script)
     graph->script = script;
     graph->nodes = NULL;
     graph->guards = NULL;
-    graph->node_count = graph->guard_count = graph->longest_length = 0;
+    graph->groupings = NULL;
+    graph->grouping_count = graph->node_count = graph->guard_count = graph->longest_length = 0;
     memset(graph->buckets, 0xff, sizeof graph->buckets);
 }
 
@@ -65,7 +66,9 @@ void gpu_graph_finish_reduction(struct gpu_graph *graph, uint16_t reduction,
     node->is_known = true;
     node->value = total->value;
     if (node->operation == GPU_STD)
-        node->value.real = total->count ? sqrt(total->squares / total->count) : NAN;
+        node->value.real = !total->count  ? NAN
+                           : node->detail ? total->squares
+                                          : sqrt(total->squares / total->count);
 }
 
 enum gpu_status gpu_graph_settle(struct gpu_graph *graph, struct gpu_error *error)

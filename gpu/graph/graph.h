@@ -14,6 +14,13 @@ enum { GPU_NODE_ARGUMENTS = 8 };
  * VIEW      is the stretch from its first argument on, of its second.
  * GATHER    has the vector that it reads as its third argument, and COMPACT its offsets.
  * COUNT_RUNS stands for those offsets.
+ * LOOKUP and SEARCH have their table as the third argument.
+ * FILTER    has its bounds and then the filter before it, and MASK its constant and then its filter.
+ *           A tally has its filter as the third argument. Node 0 stands for none.
+ * SAME      may be shorter than its argument, which is then read no further.
+ * STD       is the sum of the squared distances from the mean if `detail` is set.
+ * a routine has its input first. `detail` is its reduction, or says that it is descending. WINDOW
+ *           then has its width and ddof, and MATVEC its width and vector.
  * SLICE     is a slice's start, or its length if `detail` is set, from a length and three bounds.
  * BOUND     is the low end of what passes the comparison `detail` with its argument, or the high
  *           end if GPU_HIGH_BOUND is added. */
@@ -33,6 +40,7 @@ struct gpu_node {
 enum {
     GPU_HIGH_BOUND = 0x100,
     GPU_GRAPH_BUCKETS = 128,
+    GPU_MAX_FILTERS = 16, /* in a chain */
     GPU_MAX_KEYS = 3, /* a list of quantiles, by a pair */
 };
 
@@ -47,8 +55,21 @@ struct gpu_guard {
     const struct gpu_term *term;
 };
 
+/* What the elements of a grouped vector stand for, along one of its dimensions. */
+struct gpu_key {
+    uint16_t node; /* of the class of `dtype` */
+    uint8_t dtype;
+    bool is_edges;
+};
+
+struct gpu_grouping {
+    uint32_t key_count;
+    struct gpu_key keys[GPU_MAX_KEYS];
+};
+
 struct gpu_output {
     uint16_t node; /* of the class of `dtype` */
+    uint16_t grouping; /* counted from 1, or 0 for none */
     enum gpu_dtype dtype;
     bool is_condition;
 };
@@ -57,6 +78,8 @@ struct gpu_graph {
     const struct gpu_script *script;
     struct gpu_node *nodes;
     struct gpu_guard *guards;
+    struct gpu_grouping *groupings;
+    size_t grouping_count;
     size_t node_count;
     size_t guard_count;
     size_t longest_length; /* that any vector can have */
@@ -81,6 +104,20 @@ enum gpu_status gpu_guard_fail(const struct gpu_graph *graph, const struct gpu_g
 
 /* Of a known scalar. */
 struct gpu_literal gpu_node_literal(const struct gpu_node *node);
+
+static inline bool gpu_node_reads_table(const struct gpu_node *node)
+{
+    return node->operation == GPU_GATHER || node->operation == GPU_LOOKUP ||
+           node->operation == GPU_SEARCH;
+}
+
+/* Of a FILTER, a MASK or a tally, and otherwise 0. */
+static inline uint16_t gpu_node_filter(const struct gpu_node *node)
+{
+    bool has_one = node->operation == GPU_FILTER || node->operation == GPU_MASK ||
+                   gpu_operation_is_tally(node->operation);
+    return has_one ? node->arguments[node->argument_count - 1] : 0;
+}
 
 static inline bool gpu_node_is_vector(const struct gpu_node *node)
 {

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <string.h>
 
 #include "gpu/graph/builder.h"
 
@@ -40,16 +41,6 @@ uint16_t gpu_add_real(struct gpu_builder *builder, enum gpu_dtype dtype, double 
     return gpu_add_constant(builder, dtype, (struct gpu_literal){GPU_REAL, .real = real});
 }
 
-static enum gpu_dtype dtype_of(const struct gpu_builder *builder, uint16_t node)
-{
-    return gpu_node_of(builder, node)->dtype;
-}
-
-static enum gpu_dtype class_of(const struct gpu_builder *builder, uint16_t node)
-{
-    return gpu_dtype_class(dtype_of(builder, node));
-}
-
 /* It takes its length from its arguments. */
 static uint16_t add_step(struct gpu_builder *builder, struct gpu_node node)
 {
@@ -70,15 +61,15 @@ static enum gpu_dtype find_result_dtype(const struct gpu_builder *builder,
         return GPU_BOOL;
     bool keeps_range = rule == GPU_PICKING || rule == GPU_ROUNDING ||
                        (rule == GPU_BITWISE && operation != GPU_INVERT);
-    return keeps_range && dtype_of(builder, a) == dtype_of(builder, b) ? dtype_of(builder, a)
-                                                                       : class_of(builder, a);
+    return keeps_range && gpu_dtype_of(builder, a) == gpu_dtype_of(builder, b) ? gpu_dtype_of(builder, a)
+                                                                       : gpu_class_of(builder, a);
 }
 
 uint16_t gpu_add_unary(struct gpu_builder *builder, enum gpu_operation operation, uint16_t a)
 {
     return add_step(builder,
                     (struct gpu_node){operation, find_result_dtype(builder, operation, a, a),
-                                      class_of(builder, a), 1, .arguments = {a}});
+                                      gpu_class_of(builder, a), 1, .arguments = {a}});
 }
 
 uint16_t gpu_add_binary(struct gpu_builder *builder, enum gpu_operation operation, uint16_t a,
@@ -86,19 +77,19 @@ uint16_t gpu_add_binary(struct gpu_builder *builder, enum gpu_operation operatio
 {
     return add_step(builder,
                     (struct gpu_node){operation, find_result_dtype(builder, operation, a, b),
-                                      class_of(builder, a), 2, .arguments = {a, b}});
+                                      gpu_class_of(builder, a), 2, .arguments = {a, b}});
 }
 
 uint16_t gpu_add_where(struct gpu_builder *builder, uint16_t condition, uint16_t a, uint16_t b)
 {
     return add_step(builder,
                     (struct gpu_node){GPU_WHERE, find_result_dtype(builder, GPU_WHERE, a, b),
-                                      class_of(builder, a), 3, .arguments = {condition, a, b}});
+                                      gpu_class_of(builder, a), 3, .arguments = {condition, a, b}});
 }
 
 uint16_t gpu_add_within(struct gpu_builder *builder, uint16_t a, uint16_t low, uint16_t high)
 {
-    return add_step(builder, (struct gpu_node){GPU_WITHIN, GPU_BOOL, class_of(builder, a), 3,
+    return add_step(builder, (struct gpu_node){GPU_WITHIN, GPU_BOOL, gpu_class_of(builder, a), 3,
                                                .arguments = {a, low, high}});
 }
 
@@ -110,13 +101,13 @@ uint16_t gpu_add_not(struct gpu_builder *builder, uint16_t condition)
 uint16_t gpu_add_reduction(struct gpu_builder *builder, enum gpu_operation operation, uint16_t a,
                            uint16_t b)
 {
-    enum gpu_dtype computed_as = class_of(builder, a);
+    enum gpu_dtype computed_as = gpu_class_of(builder, a);
     bool is_real = gpu_dtype_is_real(computed_as) || operation == GPU_REAL_SUM ||
                    operation == GPU_STD || operation == GPU_SQUARES;
     enum gpu_dtype whole = computed_as == GPU_UINT64 ? GPU_UINT64 : GPU_INT64;
     bool is_pair = operation == GPU_DOT;
     if (operation == GPU_SUM && !is_real &&
-        gpu_dtype_bytes(dtype_of(builder, a)) <= sizeof(int16_t))
+        gpu_dtype_bytes(gpu_dtype_of(builder, a)) <= sizeof(int16_t))
         operation = GPU_SHORT_SUM;
     /* It then reads the same operand as the vector's other reductions, and can join their step. */
     if (operation == GPU_SUM && is_real && gpu_node_of(builder, a)->operation == GPU_ABS) {
@@ -134,13 +125,13 @@ uint16_t gpu_add_reduction(struct gpu_builder *builder, enum gpu_operation opera
 static uint16_t convert(struct gpu_builder *builder, uint16_t node, enum gpu_dtype dtype)
 {
     return add_step(builder,
-                    (struct gpu_node){GPU_CONVERT, gpu_dtype_class(dtype), class_of(builder, node),
+                    (struct gpu_node){GPU_CONVERT, gpu_dtype_class(dtype), gpu_class_of(builder, node),
                                       1, dtype, .arguments = {node}});
 }
 
 uint16_t gpu_add_cast(struct gpu_builder *builder, uint16_t node, enum gpu_dtype dtype)
 {
-    enum gpu_dtype from = dtype_of(builder, node);
+    enum gpu_dtype from = gpu_dtype_of(builder, node);
     enum gpu_dtype to_class = gpu_dtype_class(dtype);
     if (from == dtype)
         return node;
@@ -161,10 +152,10 @@ uint16_t gpu_add_cast(struct gpu_builder *builder, uint16_t node, enum gpu_dtype
 
 uint16_t gpu_add_fits(struct gpu_builder *builder, uint16_t node, enum gpu_dtype dtype)
 {
-    enum gpu_dtype own = class_of(builder, node);
+    enum gpu_dtype own = gpu_class_of(builder, node);
     gpu_int128 low = gpu_dtype_lowest(dtype);
     gpu_int128 high = gpu_dtype_highest(dtype);
-    if (gpu_dtype_holds(dtype, dtype_of(builder, node)))
+    if (gpu_dtype_holds(dtype, gpu_dtype_of(builder, node)))
         return gpu_add_integer(builder, GPU_BOOL, true);
     if (!gpu_dtype_is_real(own)) {
         low = low > gpu_dtype_lowest(own) ? low : gpu_dtype_lowest(own);
@@ -183,7 +174,7 @@ uint16_t gpu_add_fits(struct gpu_builder *builder, uint16_t node, enum gpu_dtype
 
 uint16_t gpu_add_is_whole(struct gpu_builder *builder, uint16_t node)
 {
-    if (!gpu_dtype_is_real(dtype_of(builder, node)))
+    if (!gpu_dtype_is_real(gpu_dtype_of(builder, node)))
         return gpu_add_integer(builder, GPU_BOOL, true);
     return gpu_add_binary(builder, GPU_EQUAL, node, gpu_add_unary(builder, GPU_TRUNC, node));
 }
@@ -197,6 +188,24 @@ uint16_t gpu_add_is_unwrapped(struct gpu_builder *builder, uint16_t node, uint16
     uint16_t size = gpu_add_unary(builder, GPU_ABS, gap);
     uint16_t most = gpu_add_integer(builder, GPU_FLOAT64, gpu_dtype_highest(dtype));
     return gpu_add_binary(builder, GPU_LESS, size, most);
+}
+
+uint16_t gpu_add_grouping(struct gpu_builder *builder, const struct gpu_grouping *grouping)
+{
+    struct gpu_graph *graph = builder->graph;
+    for (size_t index = 0; index < graph->grouping_count; index++) {
+        if (memcmp(&graph->groupings[index], grouping, sizeof *grouping) == 0)
+            return (uint16_t)(index + 1);
+    }
+    struct gpu_grouping *groupings = base_arena_grow(graph->script->arena, graph->groupings,
+                                                     graph->grouping_count, sizeof *groupings);
+    if (!groupings) {
+        builder->status = gpu_fail_allocation(builder->error);
+        return 0;
+    }
+    graph->groupings = groupings;
+    groupings[graph->grouping_count++] = *grouping;
+    return (uint16_t)graph->grouping_count;
 }
 
 void gpu_add_guard(struct gpu_builder *builder, struct gpu_guard guard)

@@ -21,7 +21,18 @@ size_t gpu_emit_count_operands(const struct gpu_emitter *emitter, uint16_t numbe
     if (!gpu_node_is_vector(node) || is_in_memory(emitter, number) ||
         gpu_operation_rule(node->operation) == GPU_GENERATING)
         return 0;
-    return node->operation == GPU_WHERE ? 3 : size_min(node->argument_count, 2);
+    switch (node->operation) {
+    case GPU_RUN:
+        return 0;
+    case GPU_BIN:
+    case GPU_DIGIT:
+    case GPU_MASK:
+        return 1;
+    case GPU_WHERE:
+        return 3;
+    default:
+        return size_min(node->argument_count, 2);
+    }
 }
 
 static size_t class_bytes(enum gpu_dtype dtype)
@@ -51,9 +62,20 @@ static bool is_repeated(const uint16_t *operands, size_t position)
            (position > 1 && operands[1] == operands[position]);
 }
 
+// NOLINTBEGIN(misc-no-recursion): GPU_MAX_STEPS bounds it.
+static uint8_t survey(struct gpu_emitter *emitter, const uint16_t *operands, size_t count);
+
+static void survey_filter(struct gpu_emitter *emitter, uint16_t filter)
+{
+    for (; filter && emitter->notes[filter].survey != emitter->survey;
+         filter = gpu_node_filter(node_of(emitter, filter))) {
+        emitter->notes[filter].survey = emitter->survey;
+        survey(emitter, node_of(emitter, filter)->arguments, 1);
+    }
+}
+
 /* Counts each node's uses and the slots that it needs, and finds the pass's width. Returns the most
  * slots that the operands need. */
-// NOLINTNEXTLINE(misc-no-recursion): GPU_MAX_STEPS bounds it.
 static uint8_t survey(struct gpu_emitter *emitter, const uint16_t *operands, size_t count)
 {
     uint8_t most = 0;
@@ -73,6 +95,7 @@ static uint8_t survey(struct gpu_emitter *emitter, const uint16_t *operands, siz
             notes->slot = GPU_NO_SLOT;
             notes->slots_needed =
                 own_count ? (uint8_t)size_max(survey(emitter, node->arguments, own_count), 1) : 0;
+            survey_filter(emitter, own_count ? gpu_node_filter(node) : 0);
         }
         notes->uses++;
         most = notes->slots_needed == most && most > 0
@@ -81,6 +104,7 @@ static uint8_t survey(struct gpu_emitter *emitter, const uint16_t *operands, siz
     }
     return most;
 }
+// NOLINTEND(misc-no-recursion)
 
 static void add_step(struct gpu_emitter *emitter, struct gpu_step step)
 {
@@ -268,6 +292,32 @@ static void prepare(struct gpu_emitter *emitter, const uint16_t *operands, size_
     release_operands(emitter, operands, count);
 }
 
+static bool extends(const struct gpu_emitter *emitter, uint16_t filter, uint16_t earlier)
+{
+    while (filter && filter != earlier)
+        filter = gpu_node_filter(node_of(emitter, filter));
+    return filter == earlier;
+}
+
+/* It goes on from the filter in force if it can. No operand of a filter has a filter itself. */
+static void apply_filter(struct gpu_emitter *emitter, uint16_t filter)
+{
+    if (!extends(emitter, filter, emitter->filter)) {
+        add_step(emitter, (struct gpu_step){GPU_UNFILTER, GPU_INT32, .save_slot = GPU_NO_SLOT});
+        emitter->filter = 0;
+    }
+    if (filter == emitter->filter)
+        return;
+    const struct gpu_node *node = node_of(emitter, filter);
+    struct gpu_step step = {GPU_FILTER, node->computed_as, .save_slot = GPU_NO_SLOT};
+    apply_filter(emitter, gpu_node_filter(node));
+    prepare(emitter, node->arguments, 1, &step);
+    step.extra = add_constants(emitter, node->arguments + 1, 2);
+    add_step(emitter, step);
+    emitter->held = node->arguments[0];
+    emitter->filter = filter;
+}
+
 static void describe(struct gpu_emitter *emitter, uint16_t number, struct gpu_step *step)
 {
     const struct gpu_node *node = node_of(emitter, number);
@@ -278,15 +328,18 @@ static void describe(struct gpu_emitter *emitter, uint16_t number, struct gpu_st
     } else if (is_in_memory(emitter, number)) {
         *step = (struct gpu_step){GPU_LOAD, node->dtype, GPU_NO_SLOT,
                                   .extra = add_place_of(emitter, number)};
-    } else if (count == 0) {
-        step->extra = add_constants(emitter, node->arguments, node->argument_count);
     } else {
-        prepare(emitter, node->arguments, count, step);
-        if (node->operation == GPU_WITHIN)
-            step->extra = add_constants(emitter, &node->arguments[2], 1);
-        else if (node->operation == GPU_GATHER)
+        bool is_masked = node->operation == GPU_MASK;
+        size_t constant_count = node->argument_count - count - is_masked;
+        if (is_masked)
+            apply_filter(emitter, gpu_node_filter(node));
+        if (count > 0)
+            prepare(emitter, node->arguments, count, step);
+        if (gpu_node_reads_table(node))
             step->extra = add_place(
                 emitter, (struct gpu_stage_place){emitter->notes[node->arguments[2]].buffer, 0}, 0);
+        else if (constant_count > 0)
+            step->extra = add_constants(emitter, node->arguments + count, constant_count);
     }
 }
 
@@ -322,8 +375,14 @@ static void emit_sink(struct gpu_emitter *emitter, const struct gpu_sink *sink)
     struct gpu_stage *stage = &emitter->stage;
     struct gpu_stage_place target = {sink->target, 0};
     struct gpu_step step = {sink->operation, sink->dtype, .save_slot = GPU_NO_SLOT};
+    if (gpu_operation_is_tally(sink->operation))
+        apply_filter(emitter, sink->filter);
     prepare(emitter, sink->operands, sink->operand_count, &step);
-    if (sink->operation == GPU_STORE) {
+    if (gpu_operation_is_tally(sink->operation)) {
+        step.extra =
+            append(emitter, stage->tallies, &stage->pass.tally_count, GPU_MAX_TALLIES, sink->node);
+        stage->tally_places[step.extra] = add_place(emitter, target, 0);
+    } else if (sink->operation == GPU_STORE) {
         step.extra = add_place(emitter, target, gpu_dtype_bytes(sink->dtype));
     } else if (sink->operation == GPU_COUNT_RUNS) {
         step.extra = add_place(emitter, target, 0);
@@ -346,7 +405,8 @@ static void emit_sink(struct gpu_emitter *emitter, const struct gpu_sink *sink)
 static bool try_to_emit(struct gpu_emitter *emitter, const struct gpu_sink *sinks, size_t count,
                         bool keeps_shared)
 {
-    emitter->stage.pass = (struct gpu_pass){.kind = GPU_SWEEP};
+    emitter->stage.pass = (struct gpu_pass){0};
+    emitter->stage.routine = emitter->filter = 0;
     emitter->stage.length = node_of(emitter, sinks->operands[0])->length;
     emitter->survey++;
     emitter->surveyed_count = 0;
@@ -355,12 +415,15 @@ static bool try_to_emit(struct gpu_emitter *emitter, const struct gpu_sink *sink
     emitter->held = GPU_ABSENT;
     memset(emitter->slot_nodes, 0xff, sizeof emitter->slot_nodes);
     memset(emitter->slot_pins, 0, sizeof emitter->slot_pins);
-    for (size_t index = 0; index < count && !emitter->overflows; index++)
+    for (size_t index = 0; index < count && !emitter->overflows; index++) {
+        survey_filter(emitter, sinks[index].filter);
         survey(emitter, sinks[index].operands, sinks[index].operand_count);
+    }
     for (size_t index = 0; index < count && !emitter->overflows; index++)
         emit_sink(emitter, &sinks[index]);
+    size_t tally_bytes = emitter->stage.pass.tally_count ? GPU_LEAST_TALLY_BYTES : 0;
     return !emitter->overflows &&
-           gpu_pass_thread_bytes(&emitter->stage.pass) <= GPU_THREAD_MEMORY_BYTES;
+           gpu_pass_thread_bytes(&emitter->stage.pass) + tally_bytes <= GPU_THREAD_MEMORY_BYTES;
 }
 
 bool gpu_emit(struct gpu_emitter *emitter, const struct gpu_sink *sinks, size_t count)

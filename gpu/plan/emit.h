@@ -3,7 +3,8 @@
 
 #include "gpu/plan/plan.h"
 
-/* A step that a sweep exists for: a reduction, STORE, CHECK, COUNT_RUNS or COMPACT. */
+/* A step that a sweep exists for: a reduction, a tally, STORE, CHECK, COUNT_RUNS or COMPACT. Or else a
+ * routine, which is a stage of its own. */
 struct gpu_sink {
     uint8_t operation;
     uint8_t dtype;
@@ -12,6 +13,7 @@ struct gpu_sink {
     uint16_t round;  /* it waits for the sinks of earlier ones */
     uint16_t target; /* the guard of a CHECK, or the buffer that it writes */
     uint16_t node;   /* that it works out or puts in memory; or GPU_ABSENT */
+    uint16_t filter; /* of a tally */
 };
 
 /* What planning keeps for each node. */
@@ -21,6 +23,7 @@ struct gpu_node_notes {
     uint16_t weight; /* the nodes under it, counted as a tree */
     bool is_needed;
     bool is_indexed; /* so it must be whole in the device's memory */
+    bool feeds_rows; /* a sweep over the job's main rows waits for it */
 
     /* The emitter's own. */
     uint8_t slot;
@@ -44,6 +47,7 @@ struct gpu_emitter {
     bool keeps_shared; /* in slots, or else it works them out again */
     bool overflows;
     uint16_t held; /* the node in the accumulator */
+    uint16_t filter; /* that is in force */
     uint16_t slot_nodes[GPU_MAX_SLOTS];
     uint16_t slot_pins[GPU_MAX_SLOTS];
 };

@@ -2,6 +2,8 @@
  * follow this table. */
 #pragma once
 
+#include <stdbool.h>
+
 /* How an operation's dtype follows from those of its arguments. */
 enum gpu_rule {
     GPU_ARITHMETIC, /* their common dtype, which the result may overflow */
@@ -182,11 +184,33 @@ enum gpu_rule {
     X(GPU_COUNT_RUNS, "", GPU_OWN_RULE, 1, "Counts where a condition holds in each run")           \
     X(GPU_COMPACT, "", GPU_OWN_RULE, 2, "Writes the elements where a condition holds")
 
+/* Steps on the way to a cell, which is an int32 that says where in a table a row counts. cells.hpp
+ * defines each. */
+#define GPU_CELL_STEPS(X)                                                                          \
+    X(GPU_BIN, "", GPU_OWN_RULE, 4, "The bin that a lies in")                                      \
+    X(GPU_PAIR, "", GPU_OWN_RULE, 1, "The cell in row a and column b")                             \
+    X(GPU_DIGIT, "", GPU_OWN_RULE, 1, "Some of an integer's bits")                                 \
+    X(GPU_ORDER, "", GPU_OWN_RULE, 1, "Bits that, read as unsigned, are in the order of a")        \
+    X(GPU_UNORDER, "", GPU_OWN_RULE, 1, "The value that such bits stand for")
+
+/* Steps that choose rows, and add them to tables. pass.h says what each takes. */
+#define GPU_ROW_STEPS(X)                                                                           \
+    X(GPU_FILTER, "", GPU_OWN_RULE, 1, "Leaves out the rows where a is out of a range")            \
+    X(GPU_UNFILTER, "", GPU_OWN_RULE, 1, "Takes every row in again")                               \
+    X(GPU_MASK, "", GPU_OWN_RULE, 1, "a, or a constant in the rows that are left out")             \
+    X(GPU_RUN, "", GPU_OWN_RULE, 1, "The run of so many rows that each is in")                     \
+    X(GPU_LOOKUP, "", GPU_OWN_RULE, 2, "The cell that a table has at cell a")                      \
+    X(GPU_SEARCH, "", GPU_OWN_RULE, 32, "The last cell of an ascending table that is at most a")   \
+    X(GPU_TALLY_COUNT, "", GPU_OWN_RULE, 4, "Counts each row in its cell")                         \
+    X(GPU_TALLY_SUM, "", GPU_OWN_RULE, 4, "Adds b to the row's cell")                              \
+    X(GPU_TALLY_MAX, "", GPU_OWN_RULE, 4, "Keeps the largest b of each cell, read as unsigned")
+
 /* Parts of an expression or a graph that are no step. */
 #define GPU_OTHER_NODES(X)                                                                         \
     X(GPU_NUMBER, "", GPU_OWN_RULE, 0, "A constant")                                               \
     X(GPU_NAME, "", GPU_OWN_RULE, 0, "An input or a resident vector")                              \
     X(GPU_LIST, "", GPU_OWN_RULE, 0, "An item, and the list of those before it")                   \
+    X(GPU_TUPLE, "", GPU_OWN_RULE, 0, "Two keys, or their numbers of groups")                      \
     X(GPU_CAST, "", GPU_OWN_RULE, 0, "A call of a dtype's name")                                   \
     X(GPU_VIEW, "", GPU_OWN_RULE, 0, "A stretch of a vector that is in memory")                    \
     X(GPU_BOUND, "", GPU_OWN_RULE, 0, "The first or last integer that passes a comparison")
@@ -194,8 +218,7 @@ enum gpu_rule {
 #define GPU_OPERATIONS(X)                                                                          \
     GPU_ELEMENTWISE(X)                                                                             \
     GPU_REDUCTIONS(X)                                                                              \
-    GPU_SOURCES(X) GPU_PLUMBING(X) GPU_COMPOSITES(X) GPU_ANALYTICS(X) GPU_ROUTINES(X)              \
-        GPU_OTHER_NODES(X)
+    GPU_SOURCES(X) GPU_PLUMBING(X) GPU_CELL_STEPS(X) GPU_ROW_STEPS(X) GPU_COMPOSITES(X) GPU_ANALYTICS(X) GPU_ROUTINES(X) GPU_OTHER_NODES(X)
 
 #define GPU_OPERATION_CONSTANT(constant, ...) constant,
 enum gpu_operation { GPU_OPERATIONS(GPU_OPERATION_CONSTANT) };
@@ -215,6 +238,21 @@ extern const struct gpu_operation_facts GPU_OPERATION_FACTS[GPU_OPERATION_COUNT]
 static inline enum gpu_rule gpu_operation_rule(enum gpu_operation operation)
 {
     return GPU_OPERATION_FACTS[operation].rule;
+}
+
+static inline bool gpu_operation_is_tally(unsigned operation)
+{
+    return operation >= GPU_TALLY_COUNT && operation <= GPU_TALLY_MAX;
+}
+
+static inline bool gpu_operation_is_routine(unsigned operation)
+{
+    return operation >= GPU_SORT && operation <= GPU_OFFSETS;
+}
+
+static inline bool gpu_operation_is_analytic(unsigned operation)
+{
+    return operation >= GPU_MEAN && operation <= GPU_OFFSETS;
 }
 
 /* Where a function's name or an operator's symbol starts in its signature, and its length. */

@@ -4,19 +4,21 @@
 
 #include "base/common.h"
 #include "gpu/dtype.h"
-#include "gpu/steps/operation.h"
+#include "gpu/steps/routine.h"
 
 enum {
     GPU_MAX_PLACES = 33,
     GPU_MAX_STEPS = 256,
-    GPU_MAX_CONSTANTS = 200,
+    GPU_MAX_CONSTANTS = 184,
     GPU_MAX_SLOTS = 5,
     GPU_MAX_REDUCTIONS = 8,
+    GPU_MAX_TALLIES = 16,
     GPU_MAX_CHECK_STEPS = 32,
     GPU_NO_SLOT = 255,
-    /* Slots and reductions share a block's 48 KiB. This is each thread's part. */
+    /* Slots, reductions and tallies share a block's 48 KiB. This is each thread's part. */
     GPU_THREAD_MEMORY_BYTES = 384,
     GPU_SLOT_BYTES = 64,
+    GPU_LEAST_TALLY_BYTES = 96, /* for all of a pass's together */
     GPU_ALIGNMENT_BYTES = 16,
     /* A compaction finds its place in the output by runs of this many elements. */
     GPU_RUN_LENGTH = 256,
@@ -48,7 +50,15 @@ struct gpu_operand {
  * CHECK       `extra` is its number.
  * COUNT_RUNS  `extra` is a whole place of int64, with an element for each run.
  * COMPACT     b is the condition. `extra` is a whole place of `dtype`, and the next place has each
- *             run's offset in it. `save_slot` is its scratch memory. */
+ *             run's offset in it. `save_slot` is its scratch memory.
+ * ORDER, UNORDER  `extra` is set for descending order.
+ * BIN, PAIR, DIGIT  `extra` is the first of their constants.
+ * FILTER      `extra` is the constant of the low bound, and the next is the high one. Every row is
+ *             in until the first. Only MASK and tallies heed it.
+ * MASK        `extra` is the constant.
+ * RUN         `extra` is the constant of the length as int64, and the next is its reciprocal.
+ * LOOKUP, SEARCH  `extra` is a whole place, and b its length. A miss gives -1.
+ * a tally     a is the cell, and `dtype` that of b. `extra` is its number. */
 struct gpu_step {
     uint8_t operation;
     uint8_t dtype;
@@ -81,25 +91,32 @@ struct gpu_findings {
     struct gpu_partial totals[GPU_MAX_REDUCTIONS];
 };
 
-enum gpu_pass_kind {
-    GPU_SWEEP,
-    GPU_SCAN, /* replaces each int64 of place 0 with the sum of those before it */
+/* A table of 64-bit cells, which start at zero. A row whose cell is not in it is left out. */
+struct gpu_tally {
+    uint32_t cell_count;
+    uint8_t place; /* a whole one */
+    uint8_t operation;
 };
+
+/* The places of a pass that is a routine. All are whole. */
+enum { GPU_ROUTINE_OUTPUT, GPU_ROUTINE_INPUT, GPU_ROUTINE_VECTOR };
 
 struct gpu_pass {
     const struct gpu_step *steps;
     const union gpu_number *constants;
     uint16_t step_count;
     uint16_t constant_count;
-    uint8_t kind;
     bool is_wide; /* it has values of 64 bits */
     uint8_t place_count;
     uint8_t slot_count;
     uint8_t reduction_count;
     uint8_t check_count;
+    uint8_t tally_count;
     /* Of an element in each place. It is 0 for a whole place, which is on the device, and which the
      * steps reach by indexes of their own. */
     uint8_t place_bytes[GPU_MAX_PLACES];
+    const struct gpu_tally *tallies;
+    const struct gpu_routine *routine; /* NULL for a sweep */
 };
 
 static inline size_t gpu_pass_value_bytes(const struct gpu_pass *pass)
@@ -107,7 +124,7 @@ static inline size_t gpu_pass_value_bytes(const struct gpu_pass *pass)
     return pass->is_wide ? sizeof(uint64_t) : sizeof(uint32_t);
 }
 
-/* The shared memory that each thread of a kernel needs. */
+/* The shared memory that each thread of a kernel needs, tallies aside. */
 static inline size_t gpu_pass_thread_bytes(const struct gpu_pass *pass)
 {
     return (size_t)pass->slot_count * GPU_SLOT_BYTES +
@@ -117,7 +134,7 @@ static inline size_t gpu_pass_thread_bytes(const struct gpu_pass *pass)
 /* Of one element, in additions. */
 static inline unsigned gpu_pass_cost(const struct gpu_pass *pass)
 {
-    unsigned cost = pass->kind == GPU_SCAN;
+    unsigned cost = pass->routine ? GPU_OPERATION_FACTS[pass->routine->operation].cost : 0;
     for (size_t number = 0; number < pass->step_count; number++)
         cost += GPU_OPERATION_FACTS[pass->steps[number].operation].cost;
     return cost;

@@ -99,11 +99,14 @@ enum gpu_status gpu_vector_allocate(struct gpu_vector *vector, const struct gpu_
         return GPU_OK;
     enum gpu_status status =
         backend->allocate(stream, allocation_bytes(vector), &vector->d_data, error);
-    if (status)
+    if (status) {
         vector->d_data = NULL;
-    else
-        atomic_fetch_add(&vector->heap->allocated_bytes, allocation_bytes(vector));
-    return status;
+        return status;
+    }
+    atomic_fetch_add(&vector->heap->allocated_bytes, allocation_bytes(vector));
+    return vector->starts_zeroed
+               ? backend->clear(stream, vector->d_data, allocation_bytes(vector), error)
+               : GPU_OK;
 }
 
 bool gpu_heap_needs_reclaiming(const struct gpu_heap *heap)

@@ -12,6 +12,7 @@ struct gpu_vector {
     struct gpu_heap *heap;
     enum gpu_dtype dtype;
     bool is_condition; /* it has only 0 and 1, and says so; constant once it is shared */
+    bool starts_zeroed;
     size_t length;
     void *d_data; /* NULL until it is written to, and constant once it is shared */
 

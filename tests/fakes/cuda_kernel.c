@@ -1,14 +1,16 @@
-/* Reads a table as the kernel does, block by block, and has the CPU take the steps. */
+/* Reads a batch as the kernel does, block by block, and has the CPU take the steps. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "gpu/cpu/evaluate.h"
+#include "gpu/cpu/routines/routines.h"
 #include "gpu/cuda/kernels.h"
+#include "gpu/cuda/routines/routines.h"
 #include "tests/fakes/cuda_faults.h"
 
-/* A table does not say how each place is laid out, so this finds it from the steps. */
+/* A batch does not say how each place is laid out, so this finds it from the steps. */
 static void note_places(const struct gpu_step *step, struct gpu_pass *pass)
 {
     const struct gpu_operand operands[] = {step->a, step->b};
@@ -20,12 +22,12 @@ static void note_places(const struct gpu_step *step, struct gpu_pass *pass)
         pass->place_bytes[step->extra] = (uint8_t)gpu_dtype_bytes(step->dtype);
 }
 
-static struct gpu_pass read_pass(const struct gpu_table *table, const struct gpu_row *row)
+static struct gpu_pass read_pass(const struct gpu_batch *batch, const struct gpu_row *row)
 {
-    struct gpu_pass pass = {&table->words[row->steps_at].step,
-                            &table->words[row->constants_at].constant,
+    struct gpu_pass pass = {&batch->words[row->steps_at].step,
+                            &batch->words[row->constants_at].constant,
                             row->step_count,
-                            .is_wide = table->is_wide,
+                            .is_wide = batch->is_wide,
                             .slot_count = (uint8_t)row->slot_count,
                             .reduction_count = (uint8_t)row->reduction_count};
     for (const struct gpu_step *step = pass.steps; step < pass.steps + pass.step_count; step++) {
@@ -39,9 +41,39 @@ static struct gpu_pass read_pass(const struct gpu_table *table, const struct gpu
             getenv("FAKE_CUDA_GATE"))
             fake_pass_gate("sum");
     }
-    fake_require(gpu_pass_thread_bytes(&pass) <= table->thread_bytes,
+    fake_require(gpu_pass_thread_bytes(&pass) <= batch->thread_bytes,
                  "a row has its shared memory");
     return pass;
+}
+
+static size_t measure_tally(struct gpu_tally_layout layout, enum gpu_operation operation)
+{
+    if (layout.shift >= GPU_TALLY_CACHED)
+        return (sizeof(uint64_t) + sizeof(uint32_t)) << (layout.shift - GPU_TALLY_CACHED);
+    return operation == GPU_TALLY_COUNT ? (layout.cell_count + 1) * sizeof(uint32_t)
+                                        : layout.cell_count * sizeof(uint64_t) << layout.shift;
+}
+
+static void read_tallies(const struct gpu_batch *batch, const struct gpu_row *row,
+                         struct gpu_pass *pass, struct gpu_tally *tallies, void **addresses)
+{
+    size_t end = gpu_pass_thread_bytes(pass) * GPU_BLOCK_THREADS;
+    pass->tallies = tallies;
+    for (const struct gpu_step *step = pass->steps; step < pass->steps + pass->step_count; step++) {
+        if (!gpu_operation_is_tally(step->operation))
+            continue;
+        struct gpu_tally_layout layout =
+            batch->words[row->steps_at + row->step_count + step->extra].tally;
+        fake_require(step->extra == pass->tally_count++ && layout.offset_bytes >= end &&
+                         layout.offset_bytes % GPU_ALIGNMENT_BYTES == 0,
+                     "tallies lie one after another");
+        end = layout.offset_bytes + measure_tally(layout, step->operation);
+        tallies[step->extra] = (struct gpu_tally){layout.cell_count, layout.place, step->operation};
+        addresses[layout.place] = batch->words[row->addresses_at + layout.place].d_address;
+    }
+    fake_require(pass->tally_count == row->tally_count &&
+                     end <= batch->thread_bytes * GPU_BLOCK_THREADS,
+                 "a row has room for its tallies");
 }
 
 static void reach_places(const union gpu_word *words, const struct gpu_pass *pass, size_t length,
@@ -63,7 +95,7 @@ static void reach_places(const union gpu_word *words, const struct gpu_pass *pas
         size_t whole_places =
             step->operation == GPU_COMPACT
                 ? 2
-                : step->operation == GPU_GATHER || step->operation == GPU_COUNT_RUNS;
+                : step->operation == GPU_GATHER || step->operation == GPU_LOOKUP || step->operation == GPU_SEARCH || step->operation == GPU_COUNT_RUNS;
         for (size_t place = step->extra; place < step->extra + whole_places; place++)
             addresses[place] = words[place].d_address;
     }
@@ -75,11 +107,13 @@ static void reach_places(const union gpu_word *words, const struct gpu_pass *pas
     }
 }
 
-static void run_row(const struct gpu_table *table, const struct gpu_row *row)
+static void run_row(const struct gpu_batch *batch, const struct gpu_row *row)
 {
-    struct gpu_pass pass = read_pass(table, row);
+    struct gpu_pass pass = read_pass(batch, row);
     void *addresses[GPU_MAX_PLACES] = {0};
-    reach_places(table->words + row->addresses_at, &pass, row->length, addresses);
+    struct gpu_tally tallies[GPU_MAX_TALLIES];
+    read_tallies(batch, row, &pass, tallies, addresses);
+    reach_places(batch->words + row->addresses_at, &pass, row->length, addresses);
     const struct gpu_piece piece = {&pass, row->first, row->length, .addresses = addresses};
     size_t reporting = gpu_count_reporting_blocks(row->blocks);
     size_t tile_length = GPU_TILE_BYTES / gpu_pass_value_bytes(&pass);
@@ -111,28 +145,44 @@ static cudaError_t begin_launch(void)
     return result;
 }
 
-cudaError_t gpu_cuda_launch_table(cudaStream_t stream, const struct gpu_table *table)
+cudaError_t gpu_cuda_launch_batch(cudaStream_t stream, const struct gpu_batch *batch)
 {
-    fake_require(stream && table->row_count > 0, "a launch has a stream and rows");
-    fake_require(table->row_count * GPU_ROW_WORDS + table->word_count <= GPU_TABLE_WORDS &&
-                     table->thread_bytes <= GPU_THREAD_MEMORY_BYTES,
-                 "a table fits");
-    fake_require(table->columns <= GPU_FEW_BLOCKS || table->row_count == 1,
+    fake_require(stream && batch->row_count > 0, "a launch has a stream and rows");
+    fake_require(batch->row_count * GPU_ROW_WORDS + batch->word_count <= GPU_BATCH_WORDS &&
+                     batch->thread_bytes <= GPU_THREAD_MEMORY_BYTES,
+                 "a batch fits");
+    fake_require(batch->columns <= GPU_FEW_BLOCKS || batch->row_count == 1,
                  "a row of many blocks is alone");
     cudaError_t result = begin_launch();
-    for (const struct gpu_row *row = table->rows; row < table->rows + table->row_count && !result;
+    for (const struct gpu_row *row = batch->rows; row < batch->rows + batch->row_count && !result;
          row++) {
-        fake_require(row->blocks > 0 && row->blocks <= table->columns, "the grid covers each row");
-        run_row(table, row);
+        fake_require(row->blocks > 0 && row->blocks <= batch->columns, "the grid covers each row");
+        run_row(batch, row);
     }
     return result;
 }
 
-cudaError_t gpu_cuda_launch_scan(cudaStream_t stream, int64_t *d_counts, size_t length)
+static const struct gpu_cpu_crew ONE_CORE = {NULL, 1};
+
+static cudaError_t measure(const struct gpu_routine *routine, struct gpu_cuda_queue queue,
+                           struct gpu_needs *needs)
 {
-    fake_require(stream && length > 0, "a scan has a stream and elements");
-    struct gpu_error unused;
-    cudaError_t result = begin_launch();
-    return result || !GPU_CPU_BACKEND.scan(NULL, d_counts, length, &unused) ? result
-                                                                            : cudaErrorUnknown;
+    fake_require(queue.stream && routine->length > 0, "a routine has a stream and elements");
+    *needs = gpu_cpu_measure(routine, ONE_CORE);
+    return cudaSuccess;
 }
+
+static cudaError_t launch(const struct gpu_routine *routine, size_t turn,
+                          struct gpu_cuda_queue queue)
+{
+    fake_require(queue.stream && routine->d_output, "a turn has a stream and an output");
+    cudaError_t result = begin_launch();
+    if (!result)
+        gpu_cpu_take_turn(routine, turn, ONE_CORE);
+    return result;
+}
+
+const struct gpu_cuda_routine GPU_CUDA_SORT = {measure, launch};
+const struct gpu_cuda_routine GPU_CUDA_SCAN = {measure, launch};
+const struct gpu_cuda_routine GPU_CUDA_WINDOW = {measure, launch};
+const struct gpu_cuda_routine GPU_CUDA_MATVEC = {measure, launch};

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "gpu/cuda/sweep/reduce.cuh"
+#include "gpu/cuda/sweep/rows.cuh"
+#include "gpu/cuda/sweep/tally.cuh"
 #include "gpu/cuda/sweep/transfer.cuh"
 #include "gpu/steps/source.hpp"
 
@@ -82,8 +84,7 @@ INLINE void compute_in(Share<Word> &share, Word *b, Step step)
     if constexpr (gpu::Facts<Operation>::RULE == GPU_REDUCING) {
         reduce<Operation, T>(share, b, step.extra());
     } else if constexpr (gpu::Facts<Operation>::RULE == GPU_GENERATING) {
-        const gpu::Recipe recipe = gpu::read_recipe<Operation>(
-            &share.words[share.row.constants_at + step.extra()].constant);
+        const gpu::Recipe recipe = gpu::read_recipe<Operation>(share.constants(step.extra()));
         const uint64_t first = share.row.first + share.offset;
         EACH(index, LENGTH<Word>)
         a[index] = write<Word>(gpu::generate<Operation, T>(first + share.distance(index), recipe));
@@ -152,6 +153,15 @@ INLINE void compute([[maybe_unused]] Share<Word> &share, [[maybe_unused]] Word *
             return store<Word>(share, step.extra());                                               \
         __builtin_unreachable();
 
+#define ROW_CASE(constant, ...)                                                                    \
+    case constant:                                                                                 \
+        if constexpr (IsBasic || HasB != gpu::READS_B<constant>)                                   \
+            __builtin_unreachable();                                                               \
+        else if constexpr (constant >= GPU_TALLY_COUNT)                                            \
+            return tally<constant>(share, b, step);                                                \
+        else                                                                                       \
+            return take_row_step<constant>(share, b, step);
+
 // Without HasB, `b` is the accumulator, and is not used.
 template <bool HasB, bool IsBasic, typename Word>
 INLINE void dispatch(Share<Word> &share, Word *b, Step step)
@@ -160,6 +170,8 @@ INLINE void dispatch(Share<Word> &share, Word *b, Step step)
         GPU_ELEMENTWISE(ELEMENTWISE_CASE)
         GPU_REDUCTIONS(COMPUTE_CASE)
         GPU_SOURCES(COMPUTE_CASE)
+        GPU_CELL_STEPS(ROW_CASE)
+        GPU_ROW_STEPS(ROW_CASE)
         COMPUTE_CASE(GPU_WITHIN)
         COMPUTE_CASE(GPU_CONVERT)
         TRANSFER_CASE(GPU_LOAD, !HasB)

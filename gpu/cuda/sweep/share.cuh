@@ -26,7 +26,7 @@ struct alignas(PACK_LENGTH<Word> * sizeof(Element)) Pack {
     Element elements[PACK_LENGTH<Word>];
 };
 
-// The threads' slots, and then their partials.
+// The threads' slots, then their partials, and then the block's tallies.
 extern __shared__ uint4 block_memory[];
 
 INLINE unsigned lane()
@@ -101,6 +101,7 @@ template <typename Word> struct Share {
     unsigned own_partials;
     size_t offset;  // of its first element in the piece
     unsigned count; // of its elements that exist
+    unsigned kept;  // a bit for each that exists, and has passed the filters
     unsigned is_first_tile;
     Word a[LENGTH<Word>]{}; // the accumulator
 
@@ -121,6 +122,7 @@ template <typename Word> struct Share {
         offset = tile_offset + own_start;
         count =
             rest / STRIDE<Word> * PACK_LENGTH<Word> + min(rest % STRIDE<Word>, PACK_LENGTH<Word>);
+        kept = (1U << count) - 1;
         is_first_tile = keep(is_first);
     }
 
@@ -147,6 +149,11 @@ template <typename Word> struct Share {
         void *address = words[row.addresses_at + number].d_address;
         __builtin_assume(__isGlobal(address));
         return static_cast<Element *>(address);
+    }
+
+    INLINE const gpu_number *constants(unsigned first) const
+    {
+        return &words[row.constants_at + first].constant;
     }
 
     INLINE Word constant(unsigned number) const
