@@ -1,7 +1,7 @@
 // The arithmetic of CUMSUM and OFFSETS, for both back ends.
 #pragma once
 
-#include "gpu/steps/values.hpp"
+#include "gpu/steps/any_dtype.hpp"
 
 extern "C" {
 #include "gpu/steps/routine.h"
@@ -37,15 +37,12 @@ template <gpu_dtype Dtype> struct RunningSum {
 // Calls `visit` with the routine's RunningSum and its input.
 template <typename Visit> auto with_running_sum(const gpu_routine &routine, Visit visit)
 {
-    if (routine.operation == GPU_CUMSUM) {
-        switch (routine.dtype) {
-#define GPU_RUNNING_SUM_CASE(constant, name, type, ...)                                            \
-    case constant:                                                                                 \
-        return visit(RunningSum<constant>{}, static_cast<const type *>(routine.d_input));
-            GPU_DTYPES(GPU_RUNNING_SUM_CASE)
-        }
-    }
-    return visit(RunningSum<GPU_INT64>{}, static_cast<const int64_t *>(routine.d_output));
+    const bool is_offsets = routine.operation == GPU_OFFSETS;
+    const void *input = is_offsets ? routine.d_output : routine.d_input;
+    return with_dtype(is_offsets ? GPU_INT64 : routine.dtype, [&](auto named) {
+        using Running = RunningSum<decltype(named)::value>;
+        return visit(Running{}, static_cast<const typename Running::Input *>(input));
+    });
 }
 
 } // namespace gpu

@@ -22,20 +22,17 @@ struct Chunks {
         return size_divide_up(end - first, length);
     }
 
-    // Calls `work(chunk, first, end)` for each, on any of the crew's threads.
+    // Calls `work(first, end)` for each, on any of the crew's threads.
     template <typename Work> void share(gpu_cpu_crew crew, Work work) const
     {
         auto run = [&](size_t chunk) {
             const size_t start = first + chunk * length;
-            work(chunk, start, size_min(end, start + length));
+            work(start, size_min(end, start + length));
         };
-        base_task task{};
-        task.run = [](void *context, size_t chunk) {
+        const auto call = [](void *context, size_t chunk) {
             (*static_cast<decltype(run) *>(context))(chunk);
         };
-        task.context = &run;
-        task.subtask_count = count();
-        base_task_runner_share(crew.helpers, task);
+        gpu_cpu_crew_share(crew, call, &run, count());
     }
 };
 

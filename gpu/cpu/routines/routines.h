@@ -5,13 +5,18 @@
 extern "C" {
 #endif
 
-#include "base/task_runner.h"
 #include "gpu/steps/routine.h"
+
+struct base_task_runner;
 
 struct gpu_cpu_crew {
     struct base_task_runner *helpers; /* NULL for a single core */
     size_t cores;
 };
+
+/* base_task_runner_share, for C++, which cannot read that function's header. */
+void gpu_cpu_crew_share(struct gpu_cpu_crew crew, void (*run)(void *context, size_t subtask),
+                        void *context, size_t subtask_count);
 
 /* For any routine. */
 struct gpu_needs gpu_cpu_measure(const struct gpu_routine *routine, struct gpu_cpu_crew crew);

@@ -44,16 +44,19 @@ void scan(const gpu_routine &routine, const typename Running::Input *input, Chun
                                          size_min(chunks.end, first + CHUNK_LENGTH), total);
         return;
     }
-    chunks.share(crew, [&](size_t chunk, size_t first, size_t end) {
+    const auto sum_at = [&](size_t first) -> Sum & {
+        return sums[(first - chunks.first) / CHUNK_LENGTH];
+    };
+    chunks.share(crew, [&](size_t first, size_t end) {
         Sum sum = Running::NOTHING;
         for (size_t index = first; index < end; index++)
             sum += Running::term(input[index]);
-        sums[chunk] = sum;
+        sum_at(first) = sum;
     });
     for (size_t chunk = 0; chunk < chunks.count(); chunk++)
         sums[chunk] = std::exchange(total, total + sums[chunk]);
-    chunks.share(crew, [&](size_t chunk, size_t first, size_t end) {
-        scan_chunk<Running>(routine, input, first, end, sums[chunk]);
+    chunks.share(crew, [&](size_t first, size_t end) {
+        scan_chunk<Running>(routine, input, first, end, sum_at(first));
     });
 }
 

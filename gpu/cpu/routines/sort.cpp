@@ -118,7 +118,7 @@ class Sort
     template <typename Bits> void load(Chunks chunks, SortKey<Bits> key, unsigned first_bit) const
     {
         const auto *input = static_cast<const Bits *>(routine.d_input);
-        chunks.share(crew, [&](size_t, size_t first, size_t end) {
+        chunks.share(crew, [&](size_t first, size_t end) {
             const SortKey<Bits> own_key = key; // which the stores cannot alias
             if (first_bit == 0) {
                 const Bits first_key = own_key(input[0]);
@@ -147,15 +147,13 @@ class Sort
             return size_t(key(item) >> shift) % BUCKETS;
         };
         if (phase.action == COUNT) {
-            chunks.share(crew, [&](size_t, size_t first, size_t end) {
-                count_chunk<Item>(first, end, digit_of);
-            });
+            chunks.share(
+                crew, [&](size_t first, size_t end) { count_chunk<Item>(first, end, digit_of); });
             accumulate(chunks);
             return;
         }
-        chunks.share(crew, [&](size_t, size_t first, size_t end) {
-            move_chunk<Item>(first, end, digit_of);
-        });
+        chunks.share(crew,
+                     [&](size_t first, size_t end) { move_chunk<Item>(first, end, digit_of); });
         if (chunks.end == routine.length)
             std::swap(state().items, state().spare);
     }
@@ -218,7 +216,7 @@ class Sort
     {
         if (!is_argsort && state().items == routine.d_output)
             return;
-        chunks.share(crew, [&](size_t, size_t first, size_t end) {
+        chunks.share(crew, [&](size_t first, size_t end) {
             if (is_argsort) {
                 const auto *tags = static_cast<const uint64_t *>(state().items);
                 auto *indexes = static_cast<uint64_t *>(routine.d_output);

@@ -1,7 +1,7 @@
 // CUMSUM and OFFSETS. One kernel sums each block's stretch, and one adds up within it. The order of
 // the additions depends on the length alone, so floats give the same bits every time, as those of
 // CUB's scan do not.
-#include "gpu/cuda/routines/routines.h"
+#include "gpu/cuda/routines/kernel.cuh"
 #include "gpu/steps/running_sum.hpp"
 
 namespace
@@ -10,21 +10,16 @@ namespace
 using namespace gpu;
 
 constexpr unsigned THREADS = 256;
-constexpr unsigned WARP = 32;
 constexpr unsigned PACKS = 4; // that a thread has in hand
 constexpr size_t MOST_BLOCKS = 4096;
 constexpr size_t STRETCH_UNIT = 4096; // a whole number of any dtype's tiles
-constexpr size_t ONE_BLOCK =
-    2 * STRETCH_UNIT; // up to here, a second launch costs more than it gains
+// Up to here, a second launch costs more than it gains.
+constexpr size_t ONE_BLOCK = 2 * STRETCH_UNIT;
 constexpr size_t TURN_LENGTH = size_t{1} << 29;
 
 // The elements that a thread reads or writes at once. The last pack may reach into the padding,
 // which comes after every element and so is in no element's sum.
 template <typename Running> constexpr unsigned PACK = sizeof(typename Running::Output) == 8 ? 2 : 4;
-
-template <typename T, unsigned LENGTH> struct alignas(LENGTH * sizeof(T)) Pack {
-    T elements[LENGTH];
-};
 
 template <typename Running> struct Turn {
     const Pack<typename Running::Input, PACK<Running>> *d_input;
@@ -42,7 +37,7 @@ template <typename Sum> __device__ Sum sum_through_lane(Sum value)
 {
     GPU_UNROLL
     for (unsigned distance = 1; distance < WARP; distance *= 2) {
-        const Sum lower = __shfl_up_sync(~0U, value, distance);
+        const Sum lower = __shfl_up_sync(ALL_LANES, value, distance);
         if (threadIdx.x % WARP >= distance)
             value += lower;
     }
@@ -108,9 +103,9 @@ __device__ void scan_tile(const Turn<Running> &turn, size_t tile, typename Runni
             own += Running::term(element);
         // Subtracting `own` instead would make NaN of an infinity.
         const Sum through = warp_sum + sum_through_lane(own);
-        const Sum lower = __shfl_up_sync(~0U, through, 1);
+        const Sum lower = __shfl_up_sync(ALL_LANES, through, 1);
         before_pack[row] = lane ? lower : warp_sum;
-        warp_sum = __shfl_sync(~0U, through, WARP - 1);
+        warp_sum = __shfl_sync(ALL_LANES, through, WARP - 1);
     }
     const Sum before_warp = add_warps(warp_sum, total);
 
@@ -147,7 +142,7 @@ template <typename Running> __global__ void scan_stretches(Turn<Running> turn)
 // The scratch memory holds the totals of two turns, and then the stretches' sums.
 template <typename Running>
 cudaError_t scan(const gpu_routine &routine, const typename Running::Input *d_input, size_t number,
-                 cudaStream_t stream)
+                 gpu_cuda_queue queue)
 {
     const size_t first = number * TURN_LENGTH;
     const size_t length = size_min(TURN_LENGTH, routine.length - first);
@@ -166,13 +161,10 @@ cudaError_t scan(const gpu_routine &routine, const typename Running::Input *d_in
     turn.d_total = d_totals + number % 2;
     turn.is_offsets = routine.operation == GPU_OFFSETS;
 
-    void *arguments[] = {&turn};
-    const cudaError_t result = blocks > 1 ? cudaLaunchKernel(sum_stretches<Running>, blocks - 1,
-                                                             THREADS, arguments, 0, stream)
-                                          : cudaSuccess;
-    return result
-               ? result
-               : cudaLaunchKernel(scan_stretches<Running>, blocks, THREADS, arguments, 0, stream);
+    const cudaError_t result =
+        blocks > 1 ? enqueue(queue, sum_stretches<Running>, blocks - 1, THREADS, turn)
+                   : cudaSuccess;
+    return result ? result : enqueue(queue, scan_stretches<Running>, blocks, THREADS, turn);
 }
 
 cudaError_t measure(const gpu_routine *routine, gpu_cuda_queue, gpu_needs *needs)
@@ -185,7 +177,7 @@ cudaError_t measure(const gpu_routine *routine, gpu_cuda_queue, gpu_needs *needs
 cudaError_t launch(const gpu_routine *routine, size_t turn, gpu_cuda_queue queue)
 {
     return with_running_sum(*routine, [&](auto running, auto *d_input) {
-        return scan<decltype(running)>(*routine, d_input, turn, queue.stream);
+        return scan<decltype(running)>(*routine, d_input, turn, queue);
     });
 }
 

@@ -4,7 +4,7 @@
 #define CCCL_DISABLE_NVTX
 #include <cub/device/device_radix_sort.cuh>
 
-#include "gpu/cuda/routines/routines.h"
+#include "gpu/cuda/routines/kernel.cuh"
 #include "gpu/steps/sort_key.hpp"
 
 namespace
@@ -18,7 +18,7 @@ constexpr size_t BUFFER_ALIGNMENT_BYTES = 256;
 
 // A step's work is the bytes of the words that it passes over. A digit's pass cannot be divided, so
 // with more words than a turn's work it is a longer turn.
-constexpr size_t TURN_WORK = 12 * 1024 * MIB;
+constexpr size_t TURN_WORK_PER_MULTIPROCESSOR = 96 * MIB;
 constexpr size_t GATHER_PASSES = 4; // that take as long as one which reads at random
 constexpr size_t SLICE_LENGTH = size_t{1} << 28;
 
@@ -33,15 +33,18 @@ template <typename Bits> struct Encode {
     const Bits *d_input;
     SortKey<Bits> key;
 
+    // Negates a float for a descending sort, and back again. A NaN becomes positive, to come last.
+    static __device__ Bits orient(Bits element, SortKey<Bits> key)
+    {
+        const Bits magnitude = element & ~TOP_BIT<Bits>;
+        return magnitude > key.infinity ? magnitude : element ^ (key.flipped & TOP_BIT<Bits>);
+    }
+
     __device__ Word operator()(size_t position) const
     {
         const Bits element = d_input[position];
-        if (key.infinity) {
-            const Bits magnitude = element & ~TOP_BIT<Bits>;
-            return Word(magnitude > key.infinity ? magnitude
-                                                 : element ^ (key.flipped & TOP_BIT<Bits>))
-                   << SHIFT;
-        }
+        if (key.infinity)
+            return Word(orient(element, key)) << SHIFT;
         const Word high = Word(key(element)) << SHIFT;
         return high & TOP_BIT<Word> ? high ^ TOP_BIT<Word> : ~high;
     }
@@ -59,7 +62,7 @@ template <typename Bits> struct Decode {
     {
         Word word = d_words[position];
         if (key.infinity)
-            return Bits(word >> Encode<Bits>::SHIFT) ^ (key.flipped & TOP_BIT<Bits>);
+            return Encode<Bits>::orient(Bits(word >> Encode<Bits>::SHIFT), key);
         if (d_negatives && Word(word << 1) == 0)
             word = position < *d_negatives ? TOP_BIT<Word> : 0;
         const Word high = word & TOP_BIT<Word> ? ~word : word ^ TOP_BIT<Word>;
@@ -120,7 +123,8 @@ template <typename Word> class Steps
     using Real = std::conditional_t<sizeof(Word) == 8, double, float>;
     const gpu_routine &routine;
     size_t wanted_turn;
-    cudaStream_t stream;
+    gpu_cuda_queue queue;
+    size_t turn_work;
     size_t used_bytes = 0;
     size_t turns = 1;
     size_t work = 0; // of the last turn so far
@@ -139,7 +143,7 @@ template <typename Word> class Steps
     // Whether the next step is to be launched.
     bool is_due(size_t step_work)
     {
-        if (work && work + step_work > TURN_WORK) {
+        if (work && work + step_work > turn_work) {
             turns++;
             work = 0;
         }
@@ -151,8 +155,9 @@ template <typename Word> class Steps
     cudaError_t result;
     Word *d_words;
 
-    Steps(const gpu_routine &routine_, size_t turn, cudaStream_t stream_)
-        : routine(routine_), wanted_turn(turn), stream(stream_)
+    Steps(const gpu_routine &routine_, size_t turn, gpu_cuda_queue queue_)
+        : routine(routine_), wanted_turn(turn), queue(queue_),
+          turn_work(TURN_WORK_PER_MULTIPROCESSOR * size_t(queue.multiprocessor_count))
     {
         const size_t bytes = routine.length * sizeof(Word);
         const size_t element_bytes = gpu_dtype_bytes(routine.dtype);
@@ -173,7 +178,7 @@ template <typename Word> class Steps
     {
         auto *d_count = static_cast<Count *>(reserve(sizeof(Count)));
         if (is_due(0))
-            result = cudaMemsetAsync(d_count, 0, sizeof *d_count, stream);
+            result = cudaMemsetAsync(d_count, 0, sizeof *d_count, queue.stream);
         return d_count;
     }
 
@@ -181,12 +186,11 @@ template <typename Word> class Steps
     void map(Result *d_results, Make make, size_t passes = 1, Count *d_negatives = nullptr)
     {
         for (size_t first = 0; first < routine.length; first += SLICE_LENGTH) {
-            size_t end = size_min(routine.length, first + SLICE_LENGTH);
-            const unsigned blocks = size_divide_up(end - first, THREADS * PER_THREAD);
-            void *arguments[] = {&d_results, &first, &end, &make, &d_negatives};
+            const size_t end = size_min(routine.length, first + SLICE_LENGTH);
+            const size_t blocks = size_divide_up(end - first, THREADS * PER_THREAD);
             if (is_due(passes * (end - first) * sizeof(Word)))
-                result =
-                    cudaLaunchKernel(fill<Result, Make>, blocks, THREADS, arguments, 0, stream);
+                result = enqueue(queue, fill<Result, Make>, blocks, THREADS, d_results, first, end,
+                                 make, d_negatives);
         }
     }
 
@@ -195,7 +199,7 @@ template <typename Word> class Steps
     void sort(unsigned first_bit, unsigned end_bit)
     {
         const size_t bytes = routine.length * sizeof(Word);
-        const size_t most_digits = size_max(1, TURN_WORK / bytes);
+        const size_t most_digits = size_max(1, turn_work / bytes);
         for (size_t bit = first_bit; bit < end_bit; bit += most_digits * DIGIT_BITS) {
             const size_t digits = size_min(most_digits, (end_bit - bit) / DIGIT_BITS);
             cub::DoubleBuffer<Real> buffers(reinterpret_cast<Real *>(d_words),
@@ -206,21 +210,21 @@ template <typename Word> class Steps
                 continue;
             result =
                 cub::DeviceRadixSort::SortKeys(d_cub, cub_bytes, buffers, routine.length, int(bit),
-                                               int(bit + digits * DIGIT_BITS), stream);
+                                               int(bit + digits * DIGIT_BITS), queue.stream);
             if (!result && buffers.Current() != static_cast<void *>(d_words))
                 result = cudaMemcpyAsync(d_words, buffers.Current(), bytes,
-                                         cudaMemcpyDeviceToDevice, stream);
+                                         cudaMemcpyDeviceToDevice, queue.stream);
         }
     }
 };
 
 template <typename Bits>
-cudaError_t sort(const gpu_routine &routine, size_t turn, cudaStream_t stream, gpu_needs *needs)
+cudaError_t sort(const gpu_routine &routine, size_t turn, gpu_cuda_queue queue, gpu_needs *needs)
 {
     using Word = typename Encode<Bits>::Word;
     constexpr bool IS_WIDE = sizeof(Bits) == sizeof(Word);
     const auto key = SortKey<Bits>::of(routine);
-    Steps<Word> steps(routine, turn, stream);
+    Steps<Word> steps(routine, turn, queue);
     Count *d_negatives = IS_WIDE && !key.infinity ? steps.start_count() : nullptr;
     steps.map(steps.d_words, Encode<Bits>{static_cast<const Bits *>(routine.d_input), key}, 1,
               d_negatives);
@@ -234,11 +238,11 @@ cudaError_t sort(const gpu_routine &routine, size_t turn, cudaStream_t stream, g
 }
 
 template <typename Bits>
-cudaError_t argsort(const gpu_routine &routine, size_t turn, cudaStream_t stream, gpu_needs *needs)
+cudaError_t argsort(const gpu_routine &routine, size_t turn, gpu_cuda_queue queue, gpu_needs *needs)
 {
     const auto *d_input = static_cast<const Bits *>(routine.d_input);
     const Tagging tagging(routine);
-    Steps<uint64_t> steps(routine, turn, stream);
+    Steps<uint64_t> steps(routine, turn, queue);
     for (unsigned bit = 0; bit < tagging.key_bits; bit += tagging.part_bits) {
         steps.map(steps.d_words,
                   Tag<Bits>{d_input, SortKey<Bits>::of(routine), tagging, bit, steps.d_words},
@@ -250,26 +254,26 @@ cudaError_t argsort(const gpu_routine &routine, size_t turn, cudaStream_t stream
     return steps.result;
 }
 
-cudaError_t go_through(const gpu_routine &routine, size_t turn, cudaStream_t stream,
+cudaError_t go_through(const gpu_routine &routine, size_t turn, gpu_cuda_queue queue,
                        gpu_needs *needs)
 {
     return with_bits_of(routine.dtype, [&](auto bits) {
         using Bits = decltype(bits);
-        return routine.operation == GPU_ARGSORT ? argsort<Bits>(routine, turn, stream, needs)
-                                                : sort<Bits>(routine, turn, stream, needs);
+        return routine.operation == GPU_ARGSORT ? argsort<Bits>(routine, turn, queue, needs)
+                                                : sort<Bits>(routine, turn, queue, needs);
     });
 }
 
 cudaError_t measure(const gpu_routine *routine, gpu_cuda_queue queue, gpu_needs *needs)
 {
     constexpr size_t NO_TURN = SIZE_MAX;
-    return go_through(*routine, NO_TURN, queue.stream, needs);
+    return go_through(*routine, NO_TURN, queue, needs);
 }
 
 cudaError_t launch(const gpu_routine *routine, size_t turn, gpu_cuda_queue queue)
 {
     gpu_needs needs;
-    return go_through(*routine, turn, queue.stream, &needs);
+    return go_through(*routine, turn, queue, &needs);
 }
 
 } // namespace
