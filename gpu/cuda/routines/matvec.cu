@@ -103,8 +103,8 @@ __device__ void multiply_piece(const Task &task, const size_t *starts, const T *
 }
 
 template <typename T>
-__global__ __launch_bounds__(THREADS, V_BLOCKS) void multiply(const __grid_constant__ Task task,
-                                                              size_t first_item, size_t end)
+__global__ __launch_bounds__(THREADS, V_BLOCKS) void multiply(Task task, size_t first_item,
+                                                              size_t end)
 {
     const size_t item = first_item + size_t{blockIdx.x} * (THREADS / WARP) + threadIdx.x / WARP;
     if (item >= end)

@@ -101,16 +101,24 @@ __global__ __launch_bounds__(THREADS) void summarise_tiles(Task<Rule> task, size
 {
     __shared__ typename Rule::Summary whole_tail;
     const size_t tile = first_tile + blockIdx.x;
-    load(task.dtype, task.d_input, tile * TILE, 0, TILE, 0, 0);
+    double elements[RUN];
+    with_dtype(task.dtype, [&](auto named) {
+        constexpr gpu_dtype DTYPE = decltype(named)::value;
+        const auto *d_tile = static_cast<const Stored<DTYPE> *>(task.d_input) + tile * TILE;
+        GPU_UNROLL
+        for (unsigned row = 0; row < RUN; row++)
+            elements[row] = double(widen<DTYPE>(__ldg(d_tile + threadIdx.x + row * THREADS)));
+    });
+    const unsigned head_rows = (task.tail_start + THREADS - 1 - threadIdx.x) / THREADS;
     auto head = Rule::none();
     auto tail = Rule::none();
-#pragma unroll 1
-    for (unsigned item = 0; item < RUN; item++) {
-        const auto element = task.rule.of(entering[run_place(item)]);
-        if (threadIdx.x * RUN + item < task.tail_start)
-            head = Rule::merged(head, element);
-        else
-            tail = Rule::merged(tail, element);
+    GPU_UNROLL
+    for (unsigned row = 0; row < RUN; row++) {
+        tail = Rule::merged(tail, task.rule.of(elements[row]));
+        if (row + 1 == head_rows) {
+            head = tail;
+            tail = Rule::none();
+        }
     }
     head = Rule::merged(head, carry<Rule, true>(head, TILE, TILE));
     tail = Rule::merged(tail, carry<Rule, false>(tail, TILE, TILE));
