@@ -132,7 +132,8 @@ void gpu_launch_add(struct gpu_launch *launch, struct gpu_stream *stream, struct
     size_t first = job->launched_length;
     if (job->pass->routine && !job->status && job->length > 0)
         job->status = add_turn(launch, stream, job);
-    while (!job->pass->routine && !job->status && job->launched_length < job->length && has_room_for_piece(launch))
+    while (!job->pass->routine && !job->status && job->launched_length < job->length &&
+           has_room_for_piece(launch))
         job->status = add_piece(launch, stream, job);
     launch->lengths[launch->job_count] = job->launched_length - first;
     launch->jobs[launch->job_count++] = job;

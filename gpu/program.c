@@ -86,8 +86,9 @@ enum gpu_status gpu_program_plan(struct gpu_program *program, struct gpu_default
         &program->graph,
         &(struct gpu_build_options){program->meanings, defaults, memory.heap->limit_bytes}, error);
     if (!status)
-        status = gpu_plan_make(&program->plan, &program->graph,
-                               (struct gpu_plan_options){is_on_host, memory.stores, memory.wants_keys}, error);
+        status = gpu_plan_make(
+            &program->plan, &program->graph,
+            (struct gpu_plan_options){is_on_host, memory.stores, memory.wants_keys}, error);
     return status ? status : list_own_buffers(program, error);
 }
 
@@ -164,7 +165,8 @@ static void read_scalars(struct gpu_program *program)
     }
 }
 
-static struct gpu_routine describe_routine(const struct gpu_program *program, const struct gpu_stage *stage)
+static struct gpu_routine describe_routine(const struct gpu_program *program,
+                                           const struct gpu_stage *stage)
 {
     const struct gpu_node *nodes = program->graph.nodes;
     const struct gpu_node *node = &nodes[stage->routine];
@@ -172,8 +174,11 @@ static struct gpu_routine describe_routine(const struct gpu_program *program, co
     if (node->operation == GPU_COUNT_RUNS)
         return (struct gpu_routine){GPU_OFFSETS, GPU_INT64, .length = length};
     bool is_window = node->operation == GPU_WINDOW;
-    return (struct gpu_routine){node->operation, nodes[node->arguments[0]].dtype,
-                                is_window ? node->detail : 0, !is_window && node->detail, length,
+    return (struct gpu_routine){node->operation,
+                                nodes[node->arguments[0]].dtype,
+                                is_window ? node->detail : 0,
+                                !is_window && node->detail,
+                                length,
                                 read_size(program, node->arguments[1]),
                                 .ddof = is_window ? nodes[node->arguments[2]].value.real : 0};
 }
@@ -197,8 +202,9 @@ static enum gpu_status take_stage(struct gpu_program *program, struct gpu_error 
     }
     for (size_t number = 0; number < stage->pass.tally_count; number++) {
         const struct gpu_node *tally = &program->graph.nodes[stage->tallies[number]];
-        program->tallies[number] = (struct gpu_tally){(uint32_t)read_size(program, tally->length),
-                                                      stage->tally_places[number], tally->operation};
+        program->tallies[number] =
+            (struct gpu_tally){(uint32_t)read_size(program, tally->length),
+                               stage->tally_places[number], tally->operation};
     }
     program->findings.failed_checks = 0;
     memset(program->findings.totals, 0, stage->pass.reduction_count * sizeof(struct gpu_partial));
@@ -296,7 +302,7 @@ struct gpu_result gpu_program_result(const struct gpu_program *program, size_t i
     const struct gpu_node *node = &program->graph.nodes[output->node];
     struct gpu_result result = {gpu_part_name(gpu_script_result(&program->script, index)),
                                 output->dtype, !gpu_node_is_vector(node), 1,
-.data = &program->scalars[index]};
+                                .data = &program->scalars[index]};
     if (!result.is_scalar) {
         result.length = read_size(program, node->length);
         result.data = find_reply(program, program->plan.result_buffers[index]);
@@ -304,13 +310,16 @@ struct gpu_result gpu_program_result(const struct gpu_program *program, size_t i
     if (!output->grouping || !program->plan.key_buffers)
         return result;
     const struct gpu_grouping *grouping = &program->graph.groupings[output->grouping - 1];
-    result.key_count = grouping->key_count;
+    size_t group_count = 1;
     for (size_t number = 0; number < grouping->key_count; number++) {
         struct gpu_key key = grouping->keys[number];
         result.keys[number] = (struct gpu_result_key){
             key.is_edges, key.dtype, read_size(program, program->graph.nodes[key.node].length),
             find_reply(program, program->plan.key_buffers[output->grouping - 1][number])};
+        group_count *= result.keys[number].length - key.is_edges;
     }
+    /* A single group may have been broadcast. */
+    result.key_count = group_count == result.length ? grouping->key_count : 0;
     return result;
 }
 

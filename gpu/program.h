@@ -68,7 +68,7 @@ struct gpu_result {
     bool is_scalar;
     size_t length;    /* 1 for a scalar, and 0 while it is not known */
     const void *data; /* its elements on the host, once the program has run */
-    size_t key_count; /* 0 unless it is grouped */
+    size_t key_count; /* once the program has run; 0 unless it is grouped */
     struct gpu_result_key keys[GPU_MAX_KEYS];
 };
 
@@ -101,7 +101,7 @@ MUST_CHECK enum gpu_status gpu_program_start(struct gpu_program *program, struct
 
 /* Once the routine in hand has its `needs`. */
 MUST_CHECK enum gpu_status gpu_program_reserve_scratch(struct gpu_program *program,
- struct gpu_error *error);
+                                                       struct gpu_error *error);
 
 /* Once the stage in hand has run. Takes in its findings, and takes the next in hand. A worker
  * leaves the last stage's findings to the submitter, whose cache has the graph. */

@@ -194,7 +194,8 @@ static struct gpu_meaning describe_array(const struct api_json_body *body,
 static size_t choose_alignment(const struct gpu_script *script)
 {
     for (size_t number = 0; number < script->term_count; number++) {
-        if (script->terms[number].operation == GPU_INDEX || gpu_term_is_analytic(&script->terms[number]))
+        if (script->terms[number].operation == GPU_INDEX ||
+            gpu_term_is_analytic(&script->terms[number]))
             return GPU_RUN_ALIGNMENT_BYTES;
     }
     return GPU_ALIGNMENT_BYTES;

@@ -56,7 +56,10 @@ gpu_partial reduce(const T *a, const T *b, size_t length)
 class Tile
 {
   public:
-    Tile(const gpu_piece &whole, gpu_findings *found, cpu::Tally *tallies) : piece(whole), findings(found), rows(whole, tallies) {}
+    Tile(const gpu_piece &whole, gpu_findings *found, cpu::Tally *tallies)
+        : piece(whole), findings(found), rows(whole, tallies)
+    {
+    }
 
     void evaluate(size_t tile_offset, size_t tile_length)
     {
@@ -67,7 +70,8 @@ class Tile
         for (const gpu_step *step = pass.steps; step < pass.steps + pass.step_count; step++) {
             results = find_free_room();
             const size_t bytes = gpu_dtype_bytes(gpu_dtype_class(gpu_dtype(step->dtype)));
-            const bool gathers = step->operation == GPU_GATHER || step->operation == GPU_LOOKUP || step->operation == GPU_SEARCH;
+            const bool gathers = step->operation == GPU_GATHER || step->operation == GPU_LOOKUP ||
+                                 step->operation == GPU_SEARCH;
             a = find(step->a, step->operation == GPU_WHERE ? sizeof(int32_t) : bytes, spread[0]);
             b = step->b.origin && !gathers ? find(step->b, bytes, spread[1]) : a;
             accumulator = results;

@@ -24,9 +24,8 @@ void find_cells(gpu::CellStep<Operation, T> step, const void *a, const void *b, 
 {
     const auto *values = static_cast<const gpu::CellOperand<Operation, T> *>(a);
     const auto *columns = static_cast<const int32_t *>(b);
-    fill(static_cast<decltype(step(*values, 0)) *>(results), length, [=](size_t row) {
-        return step(values[row], gpu::READS_B<Operation> ? columns[row] : 0);
-    });
+    fill(static_cast<decltype(step(*values, 0)) *>(results), length,
+         [=](size_t row) { return step(values[row], gpu::READS_B<Operation> ? columns[row] : 0); });
 }
 
 template <typename T>

@@ -39,7 +39,7 @@ INLINE void prefetch([[maybe_unused]] const Share<Word> &share, [[maybe_unused]]
 {
 #if __CUDA_ARCH__ >= 900
     const gpu_row &row = share.row;
-    if (threadIdx.x >= GPU_MAX_PLACES || offset + TILE_LENGTH<Word> > row.length)
+    if (threadIdx.x >= GPU_MAX_PLACES || offset + TILE_LENGTH < Word >> row.length)
         return;
     const unsigned bytes =
         share.words[row.steps_at + row.step_count + row.tally_count + threadIdx.x / 8]
@@ -47,8 +47,9 @@ INLINE void prefetch([[maybe_unused]] const Share<Word> &share, [[maybe_unused]]
     if (bytes == 0)
         return;
     const auto first = uintptr_t(share.template place<char>(threadIdx.x) + offset * bytes);
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first & -uintptr_t{GPU_ALIGNMENT_BYTES}),
-                 "r"(TILE_LENGTH<Word> * bytes));
+    asm volatile(
+        "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first & -uintptr_t{GPU_ALIGNMENT_BYTES}),
+        "r"(TILE_LENGTH<Word> * bytes));
 #endif
 }
 

@@ -24,8 +24,8 @@ enum {
 /* Where a block keeps its own copy of a tally, in shared memory that starts at zero.
  *
  * It has every cell, 2^shift times over so that fewer threads meet at one. Counts have 32 bits
- * there, no copies, and a last cell for the rows that are left out. Or else it is a cache of 2^shift
- * cells followed by their 32-bit tags, which the first rows to come claim. */
+ * there, no copies, and a last cell for the rows that are left out. Or else it is a cache of
+ * 2^shift cells followed by their 32-bit tags, which the first rows to come claim. */
 struct gpu_tally_layout {
     uint32_t cell_count;
     uint16_t offset_bytes;

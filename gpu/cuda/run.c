@@ -16,11 +16,11 @@ enum {
     /* The host merges what each block finds. */
     REDUCING_HOST_BLOCKS = 16,
 };
-_Static_assert(
-    GPU_SMALL_VECTOR_BYTES <= (size_t)GPU_FEW_BLOCKS * GPU_TILE_BYTES,
-    "the small lane never needs the memory for merges, which a device has once");
+_Static_assert(GPU_SMALL_VECTOR_BYTES <= (size_t)GPU_FEW_BLOCKS * GPU_TILE_BYTES,
+               "the small lane never needs the memory for merges, which a device has once");
 _Static_assert(1 + GPU_FEW_BLOCKS * GPU_MAX_REDUCTIONS <= GPU_STREAM_REPORTS, "any one piece fits");
-_Static_assert(GPU_ROW_WORDS + GPU_MAX_PLACES + GPU_MAX_CONSTANTS + GPU_MAX_STEPS + GPU_MAX_TALLIES + GPU_PLACE_SIZE_WORDS <=
+_Static_assert(GPU_ROW_WORDS + GPU_MAX_PLACES + GPU_MAX_CONSTANTS + GPU_MAX_STEPS +
+                       GPU_MAX_TALLIES + GPU_PLACE_SIZE_WORDS <=
                    GPU_BATCH_WORDS,
                "any one piece fits");
 
@@ -130,13 +130,16 @@ static cudaError_t add_row(struct packer *packer, const struct gpu_piece *piece,
 
     struct gpu_row *row = &batch->rows[batch->row_count++];
     bool repeats = pass == packer->last_pass;
-    *row = (struct gpu_row){piece->first,
-                            piece->length,
-                            .blocks = (uint32_t)blocks,
-                            .step_count = pass->step_count,
-                            .slot_count = pass->slot_count,
-                            .reduction_count = pass->reduction_count,
- .tally_count = pass->tally_count, .prefetch = (uint8_t)(piece->host_places || !pass->tally_count ? 0 : gpu_knob("PREFETCH", 1))};
+    *row = (struct gpu_row){
+        piece->first,
+        piece->length,
+        .blocks = (uint32_t)blocks,
+        .step_count = pass->step_count,
+        .slot_count = pass->slot_count,
+        .reduction_count = pass->reduction_count,
+        .tally_count = pass->tally_count,
+        .prefetch =
+            (uint8_t)(piece->host_places || !pass->tally_count ? 0 : gpu_knob("PREFETCH", 1))};
     row->constants_at =
         repeats ? row[-1].constants_at : add_words(batch, pass->constants, pass->constant_count);
     row->steps_at = repeats ? row[-1].steps_at : add_words(batch, pass->steps, pass->step_count);

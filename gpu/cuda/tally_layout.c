@@ -97,7 +97,8 @@ size_t gpu_cuda_lay_out_tallies(const struct gpu_pass *pass, struct gpu_tally_la
     for (size_t rank = 0; rank < pass->tally_count; rank++) {
         if (layouts[order[rank]].shift == 0 &&
             pass->tallies[order[rank]].operation != GPU_TALLY_COUNT)
-            change(&sharing, order[rank], COPY_FOR_EACH_THREAD, (size_t)gpu_knob("PRIVATE", MOST_BYTES));
+            change(&sharing, order[rank], COPY_FOR_EACH_THREAD,
+                   (size_t)gpu_knob("PRIVATE", MOST_BYTES));
     }
     spend_rest(&sharing, sharing.bytes + 4 * KIB > THRIFTY_BYTES ? MOST_BYTES : THRIFTY_BYTES);
     for (size_t number = 0; number < pass->tally_count; number++) {

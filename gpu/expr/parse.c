@@ -197,7 +197,8 @@ static void check_count(struct parser *parser, const struct gpu_token *name,
                         const struct gpu_signature *signature, const uint16_t *arguments,
                         size_t given, bool has_keywords)
 {
-    bool is_sound = (given > 0 || signature->operation == GPU_COUNT) && arguments[GPU_MAX_ARGUMENTS] == GPU_ABSENT;
+    bool is_sound = (given > 0 || signature->operation == GPU_COUNT) &&
+                    arguments[GPU_MAX_ARGUMENTS] == GPU_ABSENT;
     for (size_t position = 0; position < signature->required_count; position++)
         is_sound &= arguments[position] != GPU_ABSENT;
     if (is_sound)
@@ -335,7 +336,9 @@ static uint16_t parse_atom(struct parser *parser)
     if (take(parser, ",") && !is_next(parser, ")")) {
         inner = add_term(parser, GPU_TUPLE, column, inner, parse_above(parser, NO_OPERATOR));
         if (take(parser, ",") && !is_next(parser, ")"))
-            FAIL(parser, next_column(parser), "by takes one key or a pair, and no more. A list has square brackets, as in [1, 2, 3].");
+            FAIL(parser, next_column(parser),
+                 "by takes one key or a pair, and no more. A list has square brackets, as in [1, "
+                 "2, 3].");
     }
     if (!take(parser, ")"))
         fail_expecting(parser, "an operator or )");

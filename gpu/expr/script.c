@@ -80,8 +80,10 @@ static void pass_use(struct gpu_script *script, const struct gpu_term *term, uin
         if (argument == GPU_ABSENT)
             continue;
         bool is_cast = term->operation == GPU_CAST;
-        if ((is_cast || gpu_term_reads_as_float64(term, position)) && script->terms[argument].operation == GPU_NAME)
-            script->names[script->terms[argument].detail].cast_dtypes |= 1U << (is_cast ? term->detail : GPU_FLOAT64);
+        if ((is_cast || gpu_term_reads_as_float64(term, position)) &&
+            script->terms[argument].operation == GPU_NAME)
+            script->names[script->terms[argument].detail].cast_dtypes |=
+                1U << (is_cast ? term->detail : GPU_FLOAT64);
         else
             uses[argument] |=
                 gpu_term_passes_index(term, position, use == IN_INDEX) ? IN_INDEX : AS_OPERAND;

@@ -128,9 +128,10 @@ static void build_keys(struct walk *walk, struct gpu_call *call, uint16_t by, ui
                                    "or by=(a, b), groups=(7, 24).");
     for (size_t index = 0; index < call->key_count; index++) {
         const struct gpu_term *key = &walk->builder.graph->script->terms[keys[index]];
-        call->keys[index] = key->operation == GPU_BINS
-                                ? build_bins(walk, key)
-                                : (struct gpu_key_call){call->term, .vector = build_optional(walk, keys[index])};
+        call->keys[index] =
+            key->operation == GPU_BINS
+                ? build_bins(walk, key)
+                : (struct gpu_key_call){call->term, .vector = build_optional(walk, keys[index])};
         call->keys[index].groups = build_optional(walk, counts[index]);
     }
 }
@@ -161,20 +162,17 @@ static struct gpu_value build_analytic(struct walk *walk, const struct gpu_term 
 }
 
 /* Element-wise work keeps the keys that its grouped arguments agree on. */
-static uint16_t inherit_grouping(const struct gpu_builder *builder, enum gpu_operation operation,
-                                 const struct gpu_value *const arguments[],
-                                 const struct gpu_value *result)
+static uint16_t inherit_grouping(enum gpu_operation operation, const struct gpu_value *const arguments[])
 {
     bool is_elementwise = operation <= GPU_SAME || operation == GPU_CLIP ||
                           operation == GPU_NAN_TO_NUM || operation == GPU_ISIN;
     uint16_t grouping = 0;
-    for (size_t position = 0; position < (operation == GPU_ISIN ? 1 : GPU_MAX_ARGUMENTS); position++) {
+    for (size_t position = 0; position < (operation == GPU_ISIN ? 1 : GPU_MAX_ARGUMENTS);
+         position++) {
         const struct gpu_value *argument = arguments[position];
         if (!argument || !argument->grouping)
             continue;
-        /* A single group may have been broadcast. */
-        if (!is_elementwise || builder->status || (grouping && grouping != argument->grouping) ||
- gpu_length_of(builder, argument->node) != gpu_length_of(builder, result->node))
+        if (!is_elementwise || (grouping && grouping != argument->grouping))
             return 0;
         grouping = argument->grouping;
     }
@@ -236,7 +234,8 @@ static struct gpu_value build_anew(struct walk *walk, const struct gpu_term *ter
     if (term->operation == GPU_CAST)
         return build_cast(walk, term->arguments[0], term->detail);
     if (term->operation == GPU_BINS || term->operation == GPU_TUPLE) {
-        GPU_REFUSE(builder, "A bin or a pair can stand only in by, as in count(by=(k, bin(x, 10))).");
+        GPU_REFUSE(builder,
+                   "A bin or a pair can stand only in by, as in count(by=(k, bin(x, 10))).");
         return (struct gpu_value){0};
     }
     if (gpu_term_is_analytic(term))
@@ -252,7 +251,7 @@ static struct gpu_value build_anew(struct walk *walk, const struct gpu_term *ter
         if (!builder->status)
             value = build_call(builder, term->operation, arguments);
     }
-    value.grouping = inherit_grouping(builder, term->operation, arguments, &value);
+    value.grouping = inherit_grouping(term->operation, arguments);
     return value;
 }
 

@@ -141,7 +141,8 @@ uint16_t gpu_build_test(struct gpu_builder *builder, enum gpu_operation operatio
 /* indexing.c */
 
 /* None of these four checks its indexes. A gather gives 0 for one that is out of range. */
-uint16_t gpu_add_view(struct gpu_builder *builder, uint16_t vector, uint16_t start, uint16_t length);
+uint16_t gpu_add_view(struct gpu_builder *builder, uint16_t vector, uint16_t start,
+                      uint16_t length);
 uint16_t gpu_add_gather(struct gpu_builder *builder, uint16_t vector, uint16_t indexes);
 uint16_t gpu_add_compaction(struct gpu_builder *builder, uint16_t vector, uint16_t mask);
 /* Of a vector of length 1. */

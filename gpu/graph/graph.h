@@ -15,15 +15,14 @@ enum { GPU_NODE_ARGUMENTS = 8 };
  * GATHER    has the vector that it reads as its third argument, and COMPACT its offsets.
  * COUNT_RUNS stands for those offsets.
  * LOOKUP and SEARCH have their table as the third argument.
- * FILTER    has its bounds and then the filter before it, and MASK its constant and then its filter.
- *           A tally has its filter as the third argument. Node 0 stands for none.
- * SAME      may be shorter than its argument, which is then read no further.
- * STD       is the sum of the squared distances from the mean if `detail` is set.
- * a routine has its input first. `detail` is its reduction, or says that it is descending. WINDOW
- *           then has its width and ddof, and MATVEC its width and vector.
- * SLICE     is a slice's start, or its length if `detail` is set, from a length and three bounds.
- * BOUND     is the low end of what passes the comparison `detail` with its argument, or the high
- *           end if GPU_HIGH_BOUND is added. */
+ * FILTER    has its bounds and then the filter before it, and MASK its constant and then its
+ * filter. A tally has its filter as the third argument. Node 0 stands for none. SAME      may be
+ * shorter than its argument, which is then read no further. STD       is the sum of the squared
+ * distances from the mean if `detail` is set. a routine has its input first. `detail` is its
+ * reduction, or says that it is descending. WINDOW then has its width and ddof, and MATVEC its
+ * width and vector. SLICE     is a slice's start, or its length if `detail` is set, from a length
+ * and three bounds. BOUND     is the low end of what passes the comparison `detail` with its
+ * argument, or the high end if GPU_HIGH_BOUND is added. */
 struct gpu_node {
     uint8_t operation;
     uint8_t dtype;       /* holds its values; a condition is bool */
@@ -41,7 +40,7 @@ enum {
     GPU_HIGH_BOUND = 0x100,
     GPU_GRAPH_BUCKETS = 128,
     GPU_MAX_FILTERS = 16, /* in a chain */
-    GPU_MAX_KEYS = 3, /* a list of quantiles, by a pair */
+    GPU_MAX_KEYS = 3,     /* a list of quantiles, by a pair */
 };
 
 /* A condition that must hold everywhere, or the job fails. */
@@ -68,7 +67,7 @@ struct gpu_grouping {
 };
 
 struct gpu_output {
-    uint16_t node; /* of the class of `dtype` */
+    uint16_t node;     /* of the class of `dtype` */
     uint16_t grouping; /* counted from 1, or 0 for none */
     enum gpu_dtype dtype;
     bool is_condition;

@@ -1,8 +1,7 @@
 /* Everything that gives a vector another length: indexes, slices, masks and broadcasting. */
 #include "gpu/graph/builder.h"
 
-uint16_t gpu_add_view(struct gpu_builder *builder, uint16_t vector, uint16_t start,
-                         uint16_t length)
+uint16_t gpu_add_view(struct gpu_builder *builder, uint16_t vector, uint16_t start, uint16_t length)
 {
     uint8_t dtype = gpu_node_of(builder, vector)->dtype;
     if (length == gpu_length_of(builder, vector))
@@ -14,12 +13,13 @@ uint16_t gpu_add_view(struct gpu_builder *builder, uint16_t vector, uint16_t sta
 uint16_t gpu_add_gather(struct gpu_builder *builder, uint16_t vector, uint16_t indexes)
 {
     uint8_t dtype = gpu_node_of(builder, vector)->dtype;
-    return gpu_add_node(builder, (struct gpu_node){GPU_GATHER,
-                                                   dtype,
-                                                   dtype,
-                                                   3,
-                                                   .length = gpu_length_of(builder, indexes),
-                                                   {indexes, gpu_length_of(builder, vector), vector}});
+    return gpu_add_node(builder,
+                        (struct gpu_node){GPU_GATHER,
+                                          dtype,
+                                          dtype,
+                                          3,
+                                          .length = gpu_length_of(builder, indexes),
+                                          {indexes, gpu_length_of(builder, vector), vector}});
 }
 
 /* The largest of one element is that element, be it NaN or -0. */
@@ -62,8 +62,9 @@ static uint16_t broadcast(struct gpu_builder *builder, uint16_t vector, uint16_t
         return gpu_add_only_element(builder, vector);
     uint16_t step =
         gpu_add_cast(builder, gpu_add_binary(builder, GPU_NOT_EQUAL, own_length, one), GPU_INT64);
-    return gpu_add_gather(builder, vector,
-                      gpu_add_arange(builder, GPU_INT64, gpu_add_int64(builder, 0), step, length));
+    return gpu_add_gather(
+        builder, vector,
+        gpu_add_arange(builder, GPU_INT64, gpu_add_int64(builder, 0), step, length));
 }
 
 void gpu_values_join(struct gpu_builder *builder, struct gpu_value *values, size_t count,
@@ -108,8 +109,8 @@ static uint16_t read_position(struct gpu_builder *builder, const struct gpu_valu
     if (gpu_value_is_literal(position)) {
         gpu_int128 integer = position->literal.integer;
         return gpu_add_int64(builder, integer > INT64_MAX   ? INT64_MAX
-                                  : integer < INT64_MIN ? INT64_MIN
-                                                        : (int64_t)integer);
+                                      : integer < INT64_MIN ? INT64_MIN
+                                                            : (int64_t)integer);
     }
     uint16_t node = gpu_value_own_node(builder, position);
     if (position->dtype == GPU_UINT64)
@@ -139,8 +140,8 @@ uint16_t gpu_add_compaction(struct gpu_builder *builder, uint16_t vector, uint16
     }
     uint16_t rounded_up =
         gpu_add_binary(builder, GPU_ADD, length, gpu_add_int64(builder, GPU_RUN_LENGTH - 1));
-    uint16_t runs =
-        gpu_add_binary(builder, GPU_FLOOR_DIVIDE, rounded_up, gpu_add_int64(builder, GPU_RUN_LENGTH));
+    uint16_t runs = gpu_add_binary(builder, GPU_FLOOR_DIVIDE, rounded_up,
+                                   gpu_add_int64(builder, GPU_RUN_LENGTH));
     uint16_t offsets = gpu_add_node(
         builder,
         (struct gpu_node){GPU_COUNT_RUNS, GPU_INT64, GPU_INT32, 1, .length = runs, {mask}});
@@ -208,7 +209,7 @@ struct gpu_value gpu_build_slice(struct gpu_builder *builder, const struct gpu_v
                      step == one
                          ? gpu_add_view(builder, vector->node, start, length)
                          : gpu_add_gather(builder, vector->node,
-                                      gpu_add_arange(builder, GPU_INT64, start, step, length)));
+                                          gpu_add_arange(builder, GPU_INT64, start, step, length)));
 }
 
 struct gpu_value gpu_build_diff(struct gpu_builder *builder, const struct gpu_value *vector)
@@ -220,7 +221,7 @@ struct gpu_value gpu_build_diff(struct gpu_builder *builder, const struct gpu_va
     uint16_t pairs = gpu_add_binary(builder, GPU_SUBTRACT, length, second);
     struct gpu_value later =
         with_node(builder, vector, gpu_add_view(builder, vector->node, second, pairs));
-    struct gpu_value earlier =
-        with_node(builder, vector, gpu_add_view(builder, vector->node, gpu_add_int64(builder, 0), pairs));
+    struct gpu_value earlier = with_node(
+        builder, vector, gpu_add_view(builder, vector->node, gpu_add_int64(builder, 0), pairs));
     return gpu_build_binary(builder, vector->is_condition ? GPU_XOR : GPU_SUBTRACT, later, earlier);
 }

@@ -61,8 +61,9 @@ static enum gpu_dtype find_result_dtype(const struct gpu_builder *builder,
         return GPU_BOOL;
     bool keeps_range = rule == GPU_PICKING || rule == GPU_ROUNDING ||
                        (rule == GPU_BITWISE && operation != GPU_INVERT);
-    return keeps_range && gpu_dtype_of(builder, a) == gpu_dtype_of(builder, b) ? gpu_dtype_of(builder, a)
-                                                                       : gpu_class_of(builder, a);
+    return keeps_range && gpu_dtype_of(builder, a) == gpu_dtype_of(builder, b)
+               ? gpu_dtype_of(builder, a)
+               : gpu_class_of(builder, a);
 }
 
 uint16_t gpu_add_unary(struct gpu_builder *builder, enum gpu_operation operation, uint16_t a)
@@ -125,8 +126,8 @@ uint16_t gpu_add_reduction(struct gpu_builder *builder, enum gpu_operation opera
 static uint16_t convert(struct gpu_builder *builder, uint16_t node, enum gpu_dtype dtype)
 {
     return add_step(builder,
-                    (struct gpu_node){GPU_CONVERT, gpu_dtype_class(dtype), gpu_class_of(builder, node),
-                                      1, dtype, .arguments = {node}});
+                    (struct gpu_node){GPU_CONVERT, gpu_dtype_class(dtype),
+                                      gpu_class_of(builder, node), 1, dtype, .arguments = {node}});
 }
 
 uint16_t gpu_add_cast(struct gpu_builder *builder, uint16_t node, enum gpu_dtype dtype)

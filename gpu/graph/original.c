@@ -19,8 +19,9 @@ static unsigned find_own_dtypes(const struct gpu_term *term,
                                 const struct gpu_build_options *options)
 {
     bool had_one_argument = term->operation == GPU_ROUND || term->operation == GPU_ARANGE;
-    if (!IS_ORIGINAL[term->operation] || gpu_term_is_analytic(term) || (had_one_argument && (term->arguments[1] != GPU_ABSENT ||
-                                                               term->arguments[2] != GPU_ABSENT)))
+    if (!IS_ORIGINAL[term->operation] || gpu_term_is_analytic(term) ||
+        (had_one_argument &&
+         (term->arguments[1] != GPU_ABSENT || term->arguments[2] != GPU_ABSENT)))
         return GPU_NOT_ORIGINAL;
     if (gpu_operation_rule(term->operation) == GPU_GENERATING)
         return options->defaults.follows_numpy ? GPU_NOT_ORIGINAL : 1U << options->defaults.dtype;

@@ -26,7 +26,7 @@ struct gpu_value gpu_value_of_node(struct gpu_builder *builder, uint16_t node, e
     if (dtype == GPU_BOOL)
         node = gpu_add_cast(builder, node, GPU_BOOL);
     return (struct gpu_value){.node = node,
- dtype,
+                              dtype,
                               .is_vector = gpu_node_is_vector(gpu_node_of(builder, node)),
                               .is_condition = dtype == GPU_BOOL};
 }

@@ -3,8 +3,8 @@
 
 #include "gpu/plan/plan.h"
 
-/* A step that a sweep exists for: a reduction, a tally, STORE, CHECK, COUNT_RUNS or COMPACT. Or else a
- * routine, which is a stage of its own. */
+/* A step that a sweep exists for: a reduction, a tally, STORE, CHECK, COUNT_RUNS or COMPACT. Or
+ * else a routine, which is a stage of its own. */
 struct gpu_sink {
     uint8_t operation;
     uint8_t dtype;
@@ -46,7 +46,7 @@ struct gpu_emitter {
     size_t surveyed_count;
     bool keeps_shared; /* in slots, or else it works them out again */
     bool overflows;
-    uint16_t held; /* the node in the accumulator */
+    uint16_t held;   /* the node in the accumulator */
     uint16_t filter; /* that is in force */
     uint16_t slot_nodes[GPU_MAX_SLOTS];
     uint16_t slot_pins[GPU_MAX_SLOTS];

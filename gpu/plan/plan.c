@@ -61,8 +61,8 @@ static void add_sweep(struct gpu_planner *planner, const struct gpu_sink *sinks,
 }
 
 // NOLINTBEGIN(misc-no-recursion): the graph's depth bounds it.
-static void make_fit(struct gpu_planner *planner, const struct gpu_sink *sink, const uint16_t *operands,
-                     size_t count, uint16_t filter);
+static void make_fit(struct gpu_planner *planner, const struct gpu_sink *sink,
+                     const uint16_t *operands, size_t count, uint16_t filter);
 
 static bool takes_work(const struct gpu_planner *planner, uint16_t node)
 {
@@ -73,13 +73,14 @@ static void make_storable(struct gpu_planner *planner, uint16_t number)
 {
     const struct gpu_node *node = &planner->graph->nodes[number];
     struct gpu_sink trial = gpu_describe_store(planner, number, node->dtype, GPU_ABSENT);
-    make_fit(planner, &trial, node->arguments, gpu_emit_count_operands(&planner->emitter, number), gpu_node_filter(node));
+    make_fit(planner, &trial, node->arguments, gpu_emit_count_operands(&planner->emitter, number),
+             gpu_node_filter(node));
 }
 
-/* Puts some of the operands and the filter's, or of what is under them, into temporary vectors, until the sink fits. It
- * does once they all are. */
-static void make_fit(struct gpu_planner *planner, const struct gpu_sink *sink, const uint16_t *operands,
-                     size_t count, uint16_t filter)
+/* Puts some of the operands and the filter's, or of what is under them, into temporary vectors,
+ * until the sink fits. It does once they all are. */
+static void make_fit(struct gpu_planner *planner, const struct gpu_sink *sink,
+                     const uint16_t *operands, size_t count, uint16_t filter)
 {
     if (planner->lacks_memory || gpu_emit(&planner->emitter, sink, 1))
         return;
@@ -125,7 +126,9 @@ static void add_sweeps(struct gpu_planner *planner, const struct gpu_sink *sinks
 /* A round's routines are a group of their own. */
 static uint32_t find_group(const struct gpu_graph *graph, const struct gpu_sink *sink)
 {
-    return (uint32_t)sink->round << 16 | (gpu_operation_is_routine(sink->operation) ? GPU_ABSENT : graph->nodes[sink->operands[0]].length);
+    return (uint32_t)sink->round << 16 |
+           (gpu_operation_is_routine(sink->operation) ? GPU_ABSENT
+                                                      : graph->nodes[sink->operands[0]].length);
 }
 
 static gpu_int128 find_rank(const struct gpu_graph *graph, const struct gpu_sink *sink)

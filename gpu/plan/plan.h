@@ -39,7 +39,7 @@ struct gpu_plan {
     size_t buffer_count;
     size_t elements_read; /* of named and generated vectors, each once, as far as is known */
     uint16_t result_buffers[GPU_MAX_RESULTS]; /* for those that are vectors */
-    uint16_t (*key_buffers)[GPU_MAX_KEYS]; /* for each grouping; NULL if no keys are wanted */
+    uint16_t (*key_buffers)[GPU_MAX_KEYS];    /* for each grouping; NULL if no keys are wanted */
 };
 
 struct gpu_plan_options {

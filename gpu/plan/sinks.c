@@ -37,16 +37,17 @@ static void add_sink(struct gpu_planner *planner, struct gpu_sink sink)
 }
 
 struct gpu_sink gpu_describe_store(const struct gpu_planner *planner, uint16_t node,
-                                      enum gpu_dtype dtype, uint16_t buffer)
+                                   enum gpu_dtype dtype, uint16_t buffer)
 {
-    return (struct gpu_sink){GPU_STORE, dtype,     1, {node}, planner->notes[node].round,
-                             buffer, GPU_ABSENT, 0};
+    return (struct gpu_sink){GPU_STORE, dtype,      1, {node}, planner->notes[node].round,
+                             buffer,    GPU_ABSENT, 0};
 }
 
 struct gpu_sink gpu_describe_temporary(struct gpu_planner *planner, uint16_t node)
 {
     enum gpu_dtype dtype = planner->graph->nodes[node].dtype;
-    struct gpu_sink sink = gpu_describe_store(planner, node, dtype, add_buffer(planner, dtype, node));
+    struct gpu_sink sink =
+        gpu_describe_store(planner, node, dtype, add_buffer(planner, dtype, node));
     sink.node = node;
     return sink;
 }
@@ -195,9 +196,13 @@ static void find_sinks_of_node(struct gpu_planner *planner, uint16_t number)
         gpu_find_buffer(planner, notes->buffer)->starts_zeroed = true;
     if (is_written(node) || is_reduced(node)) {
         size_t count = node->operation == GPU_TALLY_COUNT ? 1 : size_min(node->argument_count, 2);
-        add_sink(planner, (struct gpu_sink){node->operation, node->computed_as, (uint8_t)count,
+        add_sink(planner, (struct gpu_sink){node->operation,
+                                            node->computed_as,
+                                            (uint8_t)count,
                                             {node->arguments[0], node->arguments[1]},
-                                            notes->round - 1, notes->buffer, number,
+                                            notes->round - 1,
+                                            notes->buffer,
+                                            number,
                                             gpu_node_filter(node)});
     }
     if (notes->is_indexed && !is_on_device(planner, node))
@@ -260,9 +265,9 @@ void gpu_find_sinks(struct gpu_planner *planner)
                                                 {condition},
                                                 planner->notes[condition].round,
                                                 (uint16_t)number,
-GPU_ABSENT, 0});
+                                                GPU_ABSENT,
+                                                0});
     }
     for (size_t index = 0; index < graph->script->result_count; index++)
         find_sinks_of_result(planner, index);
 }
-

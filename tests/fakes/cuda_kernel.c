@@ -95,7 +95,8 @@ static void reach_places(const union gpu_word *words, const struct gpu_pass *pas
         size_t whole_places =
             step->operation == GPU_COMPACT
                 ? 2
-                : step->operation == GPU_GATHER || step->operation == GPU_LOOKUP || step->operation == GPU_SEARCH || step->operation == GPU_COUNT_RUNS;
+                : step->operation == GPU_GATHER || step->operation == GPU_LOOKUP ||
+                      step->operation == GPU_SEARCH || step->operation == GPU_COUNT_RUNS;
         for (size_t place = step->extra; place < step->extra + whole_places; place++)
             addresses[place] = words[place].d_address;
     }

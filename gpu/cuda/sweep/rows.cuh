@@ -41,11 +41,12 @@ INLINE void take_row_step_in(Share<Word> &share, const Word *b, unsigned extra)
     } else if constexpr (Operation == GPU_LOOKUP) {
         const unsigned *table = share.template place<unsigned>(extra);
         EACH(index, LENGTH<Word>)
-        a[index] = unsigned(a[index]) < unsigned(b[0]) ? table[unsigned(a[index])] : gpu::NO_CELL;
+        a[index] = unsigned(a[index]) < unsigned(b[0]) ? table[unsigned(a[index])] : unsigned(gpu::NO_CELL);
     } else if constexpr (Operation == GPU_SEARCH) {
         const T *table = share.template place<T>(extra);
         EACH(index, LENGTH<Word>)
-        a[index] = unsigned(b[0]) ? unsigned(gpu::search(table, b[0], read<T>(a[index]))) : gpu::NO_CELL;
+        a[index] =
+            unsigned(b[0]) ? unsigned(gpu::search(table, b[0], read<T>(a[index]))) : unsigned(gpu::NO_CELL);
     } else {
         const gpu::CellStep<Operation, T> step(share.constants(0), extra);
         EACH(index, LENGTH<Word>)
@@ -67,7 +68,8 @@ INLINE void take_row_step(Share<Word> &share, [[maybe_unused]] const Word *b,
         share.kept = (1U << share.count) - 1;
     } else if constexpr (Operation == GPU_MASK) {
         const Word filler = share.constant(step.extra());
-        EACH(index, LENGTH<Word>) share.a[index] = share.kept >> index & 1 ? share.a[index] : filler;
+        EACH(index, LENGTH<Word>)
+        share.a[index] = share.kept >> index & 1 ? share.a[index] : filler;
     } else if constexpr (Operation == GPU_RUN) {
         number_runs(share, share.constants(step.extra()));
     } else {

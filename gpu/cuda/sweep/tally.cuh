@@ -51,8 +51,8 @@ template <typename Growing, typename Word> struct BlockTally {
         cell_count = layout.cell_count;
         shift = layout.shift % GPU_TALLY_CACHED;
         is_cached = layout.shift >= GPU_TALLY_CACHED;
-        cells = reinterpret_cast<Cell *>(reinterpret_cast<char *>(block_memory) +
-                                         layout.offset_bytes);
+        cells =
+            reinterpret_cast<Cell *>(reinterpret_cast<char *>(block_memory) + layout.offset_bytes);
         table = share.template place<Cell>(layout.place);
     }
 
@@ -95,7 +95,8 @@ template <typename Growing, typename Word> struct BlockTally {
             } else {
                 // Each thread starts at a copy of its own, in a bank of its own.
                 for (unsigned copy = 0; copy < copies; copy++)
-                    total = Growing::grow(total, cells[line * copies + ((line + copy) & (copies - 1))]);
+                    total =
+                        Growing::grow(total, cells[line * copies + ((line + copy) & (copies - 1))]);
             }
             if (total != 0)
                 grow_atomically<Growing>(table + (is_cached ? tags()[line] - 1 : line), total);
@@ -139,7 +140,8 @@ INLINE unsigned add_crowds(const Share<Word> &share, const Word *b,
     const bool is_uniform = __all_sync(ALL_LANES, differences == 0);
     unsigned left = is_uniform && cell >= tally.cell_count ? 0 : share.kept;
     if (!is_uniform)
-        EACH(index, LENGTH<Word>) left &= unsigned(a[index]) < tally.cell_count ? ~0U : ~(1U << index);
+        EACH(index, LENGTH<Word>)
+        left &= unsigned(a[index]) < tally.cell_count ? ~0U : ~(1U << index);
 #pragma unroll 1
     for (unsigned round = 0; round < MOST_CROWDS && __any_sync(ALL_LANES, left); round++) {
         unsigned crowd = left;
@@ -217,7 +219,8 @@ template <typename Word> INLINE void open_tallies(const Share<Word> &share)
 {
     unsigned bytes;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-    const unsigned first = share.words[share.row.steps_at + share.row.step_count].tally.offset_bytes;
+    const unsigned first =
+        share.words[share.row.steps_at + share.row.step_count].tally.offset_bytes;
     for (unsigned index = first / sizeof(uint4) + threadIdx.x; index < bytes / sizeof(uint4);
          index += GPU_BLOCK_THREADS)
         block_memory[index] = {};

@@ -100,7 +100,8 @@ bool gpu_read_flag(struct gpu_builder *builder, const struct gpu_value *value);
 
 /* keys.c */
 
-/* Guards the number of a table's cells, which is given as two int64 factors. Returns the product. */
+/* Guards the number of a table's cells, which is given as two int64 factors. Returns the product.
+ */
 uint16_t gpu_limit_cells(struct gpu_builder *builder, uint16_t rows, uint16_t columns);
 /* Gives `rows` the cells of the call's `by`, and adds its keys to `grouping`. */
 void gpu_rows_group(struct gpu_builder *builder, struct gpu_rows *rows, const struct gpu_call *call,

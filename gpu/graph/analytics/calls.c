@@ -28,9 +28,11 @@ static struct gpu_value build_window(struct gpu_builder *builder, const struct g
     uint16_t width =
         gpu_read_count(builder, window, 1, "window must be a whole number from 1, and not $0.");
     return of_own_dtype(
-        builder, gpu_add_node(builder, (struct gpu_node){GPU_WINDOW, GPU_FLOAT64, GPU_FLOAT64, 3,
-                                                         call->operation, gpu_length_of(builder, vector),
-                                                         .arguments = {vector, width, gpu_read_ddof(builder, call)}}));
+        builder,
+        gpu_add_node(builder, (struct gpu_node){
+                                  GPU_WINDOW, GPU_FLOAT64, GPU_FLOAT64, 3, call->operation,
+                                  gpu_length_of(builder, vector),
+                                  .arguments = {vector, width, gpu_read_ddof(builder, call)}}));
 }
 
 static struct gpu_value build_cumsum(struct gpu_builder *builder, const struct gpu_value *value,
@@ -39,7 +41,8 @@ static struct gpu_value build_cumsum(struct gpu_builder *builder, const struct g
     uint16_t vector = value->node;
     enum gpu_dtype dtype = value->dtype;
     if (value->is_condition || !gpu_dtype_is_real(dtype)) {
-        dtype = gpu_dtype_kind(dtype) == GPU_UNSIGNED && !value->is_condition ? GPU_UINT64 : GPU_INT64;
+        dtype =
+            gpu_dtype_kind(dtype) == GPU_UNSIGNED && !value->is_condition ? GPU_UINT64 : GPU_INT64;
     } else {
         if (skips_nan)
             vector = gpu_add_where(builder, gpu_add_unary(builder, GPU_ISNAN, vector),
@@ -59,25 +62,33 @@ static struct gpu_value build_matvec(struct gpu_builder *builder, const struct g
         dtype == GPU_FLOAT64 ? gpu_add_stored_as(builder, matrix->node, dtype) : matrix->node;
     uint16_t length = gpu_length_of(builder, elements);
     uint16_t width = gpu_length_of(builder, vector->node);
-    uint16_t rest = gpu_add_cast(builder, gpu_add_binary(builder, GPU_REMAINDER, length, width), GPU_BOOL);
-    gpu_add_guard(builder, (struct gpu_guard){
-        gpu_add_binary(builder, GPU_AND, gpu_add_cast(builder, width, GPU_BOOL), gpu_add_not(builder, rest)),
-        GPU_LENGTH_MISMATCH,
-        "matvec reads A as rows of len(v), and A's $0 elements do not make rows of that length, $1.",
-        .shown = {length, width}});
+    uint16_t rest =
+        gpu_add_cast(builder, gpu_add_binary(builder, GPU_REMAINDER, length, width), GPU_BOOL);
+    gpu_add_guard(builder, (struct gpu_guard){gpu_add_binary(builder, GPU_AND,
+                                                             gpu_add_cast(builder, width, GPU_BOOL),
+                                                             gpu_add_not(builder, rest)),
+                                              GPU_LENGTH_MISMATCH,
+                                              "matvec reads A as rows of len(v), and A's $0 "
+                                              "elements do not make rows of that length, $1.",
+                                              .shown = {length, width}});
     return of_own_dtype(
         builder,
-        gpu_add_node(builder, (struct gpu_node){GPU_MATVEC, dtype, dtype, 3,
-                                                .length = gpu_add_binary(builder, GPU_FLOOR_DIVIDE, length, width),
-                                                {elements, width, gpu_add_stored_as(builder, vector->node, dtype)}}));
+        gpu_add_node(
+            builder,
+            (struct gpu_node){GPU_MATVEC,
+                              dtype,
+                              dtype,
+                              3,
+                              .length = gpu_add_binary(builder, GPU_FLOOR_DIVIDE, length, width),
+                              {elements, width, gpu_add_stored_as(builder, vector->node, dtype)}}));
 }
 
 static struct gpu_value build_top(struct gpu_builder *builder, const struct gpu_call *call)
 {
     const struct gpu_value *value = call->arguments[0];
     struct gpu_rows rows = gpu_rows_of(builder, value->node);
-    uint16_t count =
-        gpu_read_count(builder, call->arguments[1], 0, "k must be a whole number from 0, and not $0.");
+    uint16_t count = gpu_read_count(builder, call->arguments[1], 0,
+                                    "k must be a whole number from 0, and not $0.");
     uint16_t condition = gpu_rows_condition(builder, &rows, gpu_call_argument(call, "where"));
     uint16_t indexes = gpu_find_top(builder, value->node, condition, count,
                                     !gpu_read_flag(builder, gpu_call_argument(call, "smallest")));
@@ -92,9 +103,11 @@ static struct gpu_value build_sequence(struct gpu_builder *builder, const struct
     switch (call->operation) {
     case GPU_SORT:
     case GPU_ARGSORT: {
-        uint16_t sorted = gpu_add_sort(builder, call->operation, value->node,
-                                       gpu_read_flag(builder, gpu_call_argument(call, "descending")));
-        return call->operation == GPU_SORT ? with_node(value, sorted) : of_own_dtype(builder, sorted);
+        uint16_t sorted =
+            gpu_add_sort(builder, call->operation, value->node,
+                         gpu_read_flag(builder, gpu_call_argument(call, "descending")));
+        return call->operation == GPU_SORT ? with_node(value, sorted)
+                                           : of_own_dtype(builder, sorted);
     }
     case GPU_UNIQUE:
         return with_node(value, gpu_find_distinct(builder, value->node, true).values);

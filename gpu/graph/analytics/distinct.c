@@ -1,6 +1,6 @@
 /* A vector's distinct values. Whole numbers in a modest range are dense, and are found by counting
- * each. Any others are found by sorting. Which holds is known only as the job runs, so the graph has
- * both ways, and the wrong one gets a length of 0. */
+ * each. Any others are found by sorting. Which holds is known only as the job runs, so the graph
+ * has both ways, and the wrong one gets a length of 0. */
 #include "gpu/graph/analytics/analytics.h"
 
 enum { ALWAYS_DENSE_SPAN = UINT16_MAX + 1 };
@@ -41,8 +41,10 @@ static struct span find_span(struct gpu_builder *builder, uint16_t vector, bool 
     struct gpu_rows rows = gpu_rows_of(builder, vector);
     if (!keeps_nan)
         rows = gpu_rows_without_nan(builder, rows, vector);
-    uint16_t low = gpu_add_cast(builder, gpu_rows_extreme(builder, &rows, vector, false), GPU_FLOAT64);
-    uint16_t high = gpu_add_cast(builder, gpu_rows_extreme(builder, &rows, vector, true), GPU_FLOAT64);
+    uint16_t low =
+        gpu_add_cast(builder, gpu_rows_extreme(builder, &rows, vector, false), GPU_FLOAT64);
+    uint16_t high =
+        gpu_add_cast(builder, gpu_rows_extreme(builder, &rows, vector, true), GPU_FLOAT64);
     uint16_t one = gpu_add_real(builder, GPU_FLOAT64, 1);
     uint16_t length =
         gpu_add_binary(builder, GPU_ADD, gpu_add_binary(builder, GPU_SUBTRACT, high, low), one);
@@ -61,7 +63,8 @@ static struct span find_span(struct gpu_builder *builder, uint16_t vector, bool 
                          gpu_add_bin(builder, vector, low, high, one, length)};
 }
 
-static struct gpu_distinct count_each(struct gpu_builder *builder, uint16_t vector, struct span span)
+static struct gpu_distinct count_each(struct gpu_builder *builder, uint16_t vector,
+                                      struct span span)
 {
     struct gpu_rows rows = {gpu_length_of(builder, vector), .cell = span.offset,
                             .cell_count = span.length};
@@ -102,14 +105,14 @@ struct gpu_distinct gpu_find_distinct(struct gpu_builder *builder, uint16_t vect
     struct gpu_distinct dense = count_each(builder, vector, span);
     if (gpu_is_known_true(builder, span.is_dense))
         return dense;
-    struct gpu_distinct sparse =
-        sort_them(builder, vector,
-                  gpu_add_where(builder, span.is_dense, gpu_add_int64(builder, 0), length), keeps_nan);
+    struct gpu_distinct sparse = sort_them(
+        builder, vector, gpu_add_where(builder, span.is_dense, gpu_add_int64(builder, 0), length),
+        keeps_nan);
     uint16_t indexes = gpu_add_indexes(
         builder, gpu_add_binary(builder, GPU_ADD, gpu_length_of(builder, dense.values),
                                 gpu_length_of(builder, sparse.values)));
-    return (struct gpu_distinct){
-        gpu_add_where(builder, span.is_dense, gpu_add_gather(builder, dense.values, indexes),
-                      gpu_add_gather(builder, sparse.values, indexes)),
-        gpu_add_binary(builder, GPU_MAXIMUM, dense.cell, sparse.cell)};
+    return (struct gpu_distinct){gpu_add_where(builder, span.is_dense,
+                                               gpu_add_gather(builder, dense.values, indexes),
+                                               gpu_add_gather(builder, sparse.values, indexes)),
+                                 gpu_add_binary(builder, GPU_MAXIMUM, dense.cell, sparse.cell)};
 }

@@ -1,4 +1,5 @@
-/* The three kinds of key that `by` takes: bins, whole numbers below `groups`, and distinct values. */
+/* The three kinds of key that `by` takes: bins, whole numbers below `groups`, and distinct values.
+ */
 #include <float.h>
 
 #include "gpu/graph/analytics/analytics.h"
@@ -17,8 +18,9 @@ struct range {
 
 uint16_t gpu_limit_cells(struct gpu_builder *builder, uint16_t rows, uint16_t columns)
 {
-    uint16_t product = gpu_add_binary(builder, GPU_MULTIPLY, gpu_add_cast(builder, rows, GPU_FLOAT64),
-                                      gpu_add_cast(builder, columns, GPU_FLOAT64));
+    uint16_t product =
+        gpu_add_binary(builder, GPU_MULTIPLY, gpu_add_cast(builder, rows, GPU_FLOAT64),
+                       gpu_add_cast(builder, columns, GPU_FLOAT64));
     uint16_t most = gpu_add_real(builder, GPU_FLOAT64, GPU_MAX_CELLS);
     GPU_REQUIRE(builder, gpu_add_binary(builder, GPU_LESS_EQUAL, product, most),
                 "$f would make $0 groups or bins, and the most is $1.", .shown = {product, most});
@@ -110,11 +112,17 @@ static struct axis make_bins(struct gpu_builder *builder, const struct gpu_key_c
         gpu_add_binary(builder, GPU_DIVIDE, span, gpu_add_cast(builder, count, GPU_FLOAT64));
     require_distinct_edges(builder, range, width);
     uint16_t edge_count = gpu_add_binary(builder, GPU_ADD, count, gpu_add_int64(builder, 1));
-    uint16_t edges = gpu_add_node(
-        builder, (struct gpu_node){GPU_LINSPACE, GPU_FLOAT64, GPU_FLOAT64, 4, .length = edge_count,
-                                   {range.low, width, range.high, count}});
-    return (struct axis){gpu_add_bin(builder, vector, range.low, range.high, width, count), count,
-                         gpu_most_length(builder, count), {edges, GPU_FLOAT64, true}};
+    uint16_t edges =
+        gpu_add_node(builder, (struct gpu_node){GPU_LINSPACE,
+                                                GPU_FLOAT64,
+                                                GPU_FLOAT64,
+                                                4,
+                                                .length = edge_count,
+                                                {range.low, width, range.high, count}});
+    return (struct axis){gpu_add_bin(builder, vector, range.low, range.high, width, count),
+                         count,
+                         gpu_most_length(builder, count),
+                         {edges, GPU_FLOAT64, true}};
 }
 
 static struct axis make_groups(struct gpu_builder *builder, const struct gpu_key_call *call,
@@ -125,12 +133,15 @@ static struct axis make_groups(struct gpu_builder *builder, const struct gpu_key
                                             "groups must be a whole number from 0, and not $0."));
     uint16_t cell = vector;
     if (gpu_class_of(builder, vector) != GPU_INT32) {
-        uint16_t is_int32 = gpu_add_binary(builder, GPU_AND, gpu_add_fits(builder, vector, GPU_INT32),
-                                           gpu_add_is_whole(builder, vector));
+        uint16_t is_int32 =
+            gpu_add_binary(builder, GPU_AND, gpu_add_fits(builder, vector, GPU_INT32),
+                           gpu_add_is_whole(builder, vector));
         cell = gpu_add_where(builder, is_int32, gpu_add_cast(builder, vector, GPU_INT32),
                              gpu_add_integer(builder, GPU_INT32, -1));
     }
-    return (struct axis){cell, count, gpu_most_length(builder, count),
+    return (struct axis){cell,
+                         count,
+                         gpu_most_length(builder, count),
                          {gpu_add_indexes(builder, count), GPU_INT64, false}};
 }
 
@@ -153,15 +164,16 @@ void gpu_rows_group(struct gpu_builder *builder, struct gpu_rows *rows, const st
         builder->term = key->term;
         if (!key->vector->is_vector)
             GPU_REFUSE(builder, "$f groups by a vector, not by a number.");
-        uint16_t vector = gpu_rows_fit(builder, rows, key->vector->node);
         if (builder->status)
             return;
+        uint16_t vector = gpu_rows_fit(builder, rows, key->vector->node);
         struct axis axis = key->bin_count ? make_bins(builder, key, vector)
                            : key->groups  ? make_groups(builder, key, vector)
                                           : make_distinct(builder, key, vector);
         builder->term = call->term;
         grouping->keys[grouping->key_count++] = axis.key;
-        rows->most_cells = size_min(rows->most_cells * size_min(axis.most, GPU_MAX_CELLS), GPU_MAX_CELLS);
+        rows->most_cells =
+            size_min(rows->most_cells * size_min(axis.most, GPU_MAX_CELLS), GPU_MAX_CELLS);
         if (key > call->keys) {
             axis.cell = gpu_add_pair(builder, rows->cell, axis.cell, rows->cell_count, axis.count);
             axis.count = gpu_limit_cells(builder, rows->cell_count, axis.count);

@@ -70,10 +70,10 @@ static uint16_t find_group(const struct search *search, uint16_t indexes)
 static uint16_t find_position(const struct search *search, uint16_t indexes, uint16_t number_count)
 {
     uint16_t result = apply(search, GPU_REMAINDER, indexes, search->result_count);
-    uint16_t fraction =
-        gather(search, search->fractions, apply(search, GPU_FLOOR_DIVIDE, result, search->group_count));
-    uint16_t last =
-        apply_integer(search, GPU_SUBTRACT, gather(search, number_count, find_group(search, indexes)), 1);
+    uint16_t fraction = gather(search, search->fractions,
+                               apply(search, GPU_FLOOR_DIVIDE, result, search->group_count));
+    uint16_t last = apply_integer(search, GPU_SUBTRACT,
+                                  gather(search, number_count, find_group(search, indexes)), 1);
     return apply(search, GPU_MULTIPLY, gpu_add_cast(search->builder, last, GPU_FLOAT64), fraction);
 }
 
@@ -112,8 +112,10 @@ static struct picked pick_from_sorted(const struct search *search)
         return picked;
     }
     uint16_t end = gpu_add_integer(builder, GPU_INT32, INT32_MAX);
-    uint16_t is_in_table = gpu_add_within(builder, rows->cell, gpu_add_integer(builder, GPU_INT32, 0), end);
-    uint16_t cells = gpu_rows_mask(builder, rows, gpu_add_where(builder, is_in_table, rows->cell, end), end);
+    uint16_t is_in_table =
+        gpu_add_within(builder, rows->cell, gpu_add_integer(builder, GPU_INT32, 0), end);
+    uint16_t cells =
+        gpu_rows_mask(builder, rows, gpu_add_where(builder, is_in_table, rows->cell, end), end);
     uint16_t by_value = gpu_add_sort(builder, GPU_ARGSORT, search->vector, false);
     uint16_t by_cell = gpu_add_sort(builder, GPU_ARGSORT, gather(search, cells, by_value), false);
     uint16_t starts = apply(search, GPU_SUBTRACT, gpu_add_cumsum(builder, count), count);
@@ -146,10 +148,11 @@ static void count_digits(const struct search *search, struct selection *selectio
     struct gpu_builder *builder = search->builder;
     uint16_t radix = gpu_add_int64(builder, 1 << width);
     selection->shift -= width;
-    uint16_t digit = gpu_add_step(builder, GPU_DIGIT, GPU_INT32,
-                                  (uint16_t[]){selection->bits, gpu_add_int64(builder, selection->shift),
-                                               gpu_add_int64(builder, (1 << width) - 1)},
-                                  3);
+    uint16_t digit =
+        gpu_add_step(builder, GPU_DIGIT, GPU_INT32,
+                     (uint16_t[]){selection->bits, gpu_add_int64(builder, selection->shift),
+                                  gpu_add_int64(builder, (1 << width) - 1)},
+                     3);
     struct gpu_rows rows = *search->rows;
     rows.cell = selection->cells =
         selection->row_lines
@@ -172,7 +175,8 @@ static void choose_digits(const struct search *search, struct selection *selecti
 {
     struct gpu_builder *builder = search->builder;
     uint16_t first = apply_integer(search, GPU_MULTIPLY, selection->lines, 1 << width);
-    uint16_t rank = apply(search, GPU_ADD, selection->ranks, count_before(search, selection, first));
+    uint16_t rank =
+        apply(search, GPU_ADD, selection->ranks, count_before(search, selection, first));
     uint16_t narrow_cell = apply_integer(
         search, GPU_ADD, gpu_add_finding(builder, GPU_SEARCH, rank, selection->totals), 1);
     uint16_t cell = gpu_add_cast(builder, narrow_cell, GPU_INT64);
@@ -182,13 +186,15 @@ static void choose_digits(const struct search *search, struct selection *selecti
     if (selection->shift == 0)
         return;
     selection->found_bits = gpu_add_stored(builder, selection->found_bits);
-    selection->ranks =
-        gpu_add_stored(builder, apply(search, GPU_SUBTRACT, rank, count_before(search, selection, cell)));
+    selection->ranks = gpu_add_stored(
+        builder, apply(search, GPU_SUBTRACT, rank, count_before(search, selection, cell)));
     struct gpu_rows targets = {search->target_count, .cell = narrow_cell,
                                .cell_count = gpu_length_of(builder, selection->counts)};
-    uint16_t numbers = apply_integer(search, GPU_ADD, gpu_add_indexes(builder, search->target_count), 1);
+    uint16_t numbers =
+        apply_integer(search, GPU_ADD, gpu_add_indexes(builder, search->target_count), 1);
     uint16_t owners = gpu_add_tally(builder, GPU_TALLY_MAX, &targets, numbers);
-    uint16_t lines = apply_integer(search, GPU_SUBTRACT, gpu_add_cast(builder, owners, GPU_INT32), 1);
+    uint16_t lines =
+        apply_integer(search, GPU_SUBTRACT, gpu_add_cast(builder, owners, GPU_INT32), 1);
     selection->lines =
         gpu_add_cast(builder, gather(search, lines, gpu_add_stored(builder, cell)), GPU_INT64);
     selection->row_lines = gpu_add_finding(builder, GPU_LOOKUP, selection->cells, lines);
@@ -200,7 +206,8 @@ static struct picked count_groups(const struct search *search, const struct sele
                                   unsigned width)
 {
     struct gpu_builder *builder = search->builder;
-    uint16_t first = apply_integer(search, GPU_MULTIPLY, gpu_add_indexes(builder, search->group_count), 1 << width);
+    uint16_t first = apply_integer(search, GPU_MULTIPLY,
+                                   gpu_add_indexes(builder, search->group_count), 1 << width);
     uint16_t last = apply_integer(search, GPU_ADD, first, (1 << width) - 1);
     uint16_t nan_count = gpu_dtype_is_real(gpu_class_of(builder, search->vector))
                              ? gather(search, selection->counts, last)
@@ -225,10 +232,14 @@ static struct picked select_by_digits(const struct search *search)
     enum gpu_dtype dtype = gpu_dtype_of(builder, search->vector);
     bool is_short = digits->bits < 32;
     int64_t lowest = is_short ? (int64_t)gpu_dtype_lowest(dtype) : 0;
-    struct selection selection = {is_short ? apply_integer(search, GPU_SUBTRACT, search->vector, lowest)
-                                           : gpu_add_order(builder, search->vector, false),
-                                  digits->bits, search->group_count, search->rows->cell,
-                                  find_target_groups(search), .found_bits = gpu_add_int64(builder, 0)};
+    struct selection selection = {is_short
+                                      ? apply_integer(search, GPU_SUBTRACT, search->vector, lowest)
+                                      : gpu_add_order(builder, search->vector, false),
+                                  digits->bits,
+                                  search->group_count,
+                                  search->rows->cell,
+                                  find_target_groups(search),
+                                  .found_bits = gpu_add_int64(builder, 0)};
     struct picked picked = {0};
     for (size_t digit = 0; selection.shift > 0; digit++) {
         count_digits(search, &selection, digits->widths[digit]);
@@ -238,8 +249,9 @@ static struct picked select_by_digits(const struct search *search)
         }
         choose_digits(search, &selection, digits->widths[digit]);
     }
-    picked.targets = is_short ? apply_integer(search, GPU_ADD, selection.found_bits, lowest)
-                              : gpu_add_unorder(builder, selection.found_bits, gpu_dtype_class(dtype), false);
+    picked.targets =
+        is_short ? apply_integer(search, GPU_ADD, selection.found_bits, lowest)
+                 : gpu_add_unorder(builder, selection.found_bits, gpu_dtype_class(dtype), false);
     return picked;
 }
 
@@ -248,10 +260,12 @@ static bool should_select(const struct search *search, size_t most_fractions)
 {
     const struct gpu_rows *rows = search->rows;
     const struct digits *digits = find_digits(search);
-    double most_cells = (double)rows->most_cells *
-                        fmax(1 << digits->widths[0], 2.0 * (double)most_fractions * (1 << digits->widths[1]));
+    double most_cells =
+        (double)rows->most_cells *
+        fmax(1 << digits->widths[0], 2.0 * (double)most_fractions * (1 << digits->widths[1]));
     return !gpu_prefers_sorting(search->builder, rows->length) &&
-           most_cells <= (double)size_min(gpu_most_length(search->builder, rows->length), GPU_MAX_CELLS);
+           most_cells <=
+               (double)size_min(gpu_most_length(search->builder, rows->length), GPU_MAX_CELLS);
 }
 
 /* As NumPy, which starts from the nearer end, and takes the plain mean for a median. That form also
@@ -260,7 +274,8 @@ static uint16_t interpolate(const struct search *search, uint16_t low, uint16_t 
                             uint16_t position, bool is_median)
 {
     struct gpu_builder *builder = search->builder;
-    uint16_t part = apply(search, GPU_SUBTRACT, position, gpu_add_unary(builder, GPU_FLOOR, position));
+    uint16_t part =
+        apply(search, GPU_SUBTRACT, position, gpu_add_unary(builder, GPU_FLOOR, position));
     uint16_t rest = apply(search, GPU_SUBTRACT, gpu_add_real(builder, GPU_FLOAT64, 1), part);
     uint16_t between = apply(search, GPU_ADD, apply(search, GPU_MULTIPLY, low, rest),
                              apply(search, GPU_MULTIPLY, high, part));
@@ -270,7 +285,8 @@ static uint16_t interpolate(const struct search *search, uint16_t low, uint16_t 
             builder, apply(search, GPU_LESS, part, gpu_add_real(builder, GPU_FLOAT64, 0.5)),
             apply(search, GPU_ADD, low, apply(search, GPU_MULTIPLY, gap, part)),
             apply(search, GPU_SUBTRACT, high, apply(search, GPU_MULTIPLY, gap, rest)));
-        between = gpu_add_where(builder, gpu_add_unary(builder, GPU_ISFINITE, gap), from_nearer, between);
+        between =
+            gpu_add_where(builder, gpu_add_unary(builder, GPU_ISFINITE, gap), from_nearer, between);
     }
     return gpu_add_where(builder, apply(search, GPU_EQUAL, low, high), low, between);
 }
@@ -293,14 +309,15 @@ uint16_t gpu_rows_quantiles(struct gpu_builder *builder, const struct gpu_rows *
     uint16_t targets = gpu_add_cast(builder, picked.targets, GPU_FLOAT64);
     uint16_t indexes = gpu_add_indexes(builder, search.result_count);
     uint16_t groups = find_group(&search, indexes);
-    uint16_t quantiles = interpolate(
-        &search, gather(&search, targets, indexes),
-        gather(&search, targets, apply(&search, GPU_ADD, indexes, search.result_count)),
-        find_position(&search, indexes, picked.number_count), !fractions);
+    uint16_t quantiles =
+        interpolate(&search, gather(&search, targets, indexes),
+                    gather(&search, targets, apply(&search, GPU_ADD, indexes, search.result_count)),
+                    find_position(&search, indexes, picked.number_count), !fractions);
     uint16_t exists = gpu_add_cast(builder, gather(&search, picked.number_count, groups), GPU_BOOL);
     if (!skips_nan)
-        exists = apply(&search, GPU_AND, exists,
-                       apply_integer(&search, GPU_EQUAL, gather(&search, picked.nan_count, groups), 0));
+        exists =
+            apply(&search, GPU_AND, exists,
+                  apply_integer(&search, GPU_EQUAL, gather(&search, picked.nan_count, groups), 0));
     quantiles = gpu_add_where(builder, exists, quantiles, gpu_add_real(builder, GPU_FLOAT64, NAN));
     return is_list || rows->cell ? quantiles : gpu_add_only_element(builder, quantiles);
 }

@@ -5,11 +5,10 @@
 
 /* The reduction that each nan form is, once NaN is left out. */
 static const uint8_t WITH_NAN[GPU_OPERATION_COUNT] = {
-    [GPU_NANSUM] = GPU_SUM,       [GPU_NANMEAN] = GPU_MEAN,
-    [GPU_NANSTD] = GPU_STD,       [GPU_NANVAR] = GPU_VAR,
-    [GPU_NANMIN] = GPU_MIN,       [GPU_NANMAX] = GPU_MAX,
-    [GPU_NANARGMIN] = GPU_ARGMIN, [GPU_NANARGMAX] = GPU_ARGMAX,
-    [GPU_NANMEDIAN] = GPU_MEDIAN, [GPU_NANQUANTILE] = GPU_QUANTILE,
+    [GPU_NANSUM] = GPU_SUM,           [GPU_NANMEAN] = GPU_MEAN,     [GPU_NANSTD] = GPU_STD,
+    [GPU_NANVAR] = GPU_VAR,           [GPU_NANMIN] = GPU_MIN,       [GPU_NANMAX] = GPU_MAX,
+    [GPU_NANARGMIN] = GPU_ARGMIN,     [GPU_NANARGMAX] = GPU_ARGMAX, [GPU_NANMEDIAN] = GPU_MEDIAN,
+    [GPU_NANQUANTILE] = GPU_QUANTILE,
 };
 
 struct reduction {
@@ -60,18 +59,20 @@ static uint16_t find_squares(const struct reduction *reduction)
     struct gpu_builder *builder = reduction->builder;
     const struct gpu_rows *rows = &reduction->rows;
     if (!rows->cell && !rows->filter)
-        return gpu_add_node(builder, (struct gpu_node){GPU_STD, GPU_FLOAT64,
-                                                       gpu_class_of(builder, reduction->vector), 1,
-                                                       true, GPU_ABSENT, .arguments = {reduction->vector}});
+        return gpu_add_node(builder,
+                            (struct gpu_node){GPU_STD, GPU_FLOAT64,
+                                              gpu_class_of(builder, reduction->vector), 1, true,
+                                              GPU_ABSENT, .arguments = {reduction->vector}});
     uint16_t distance = gpu_add_binary(builder, GPU_SUBTRACT, to_real(builder, reduction->vector),
                                        gpu_rows_spread(builder, rows, find_mean(reduction)));
     uint16_t sum = gpu_rows_sum(builder, rows, distance);
     uint16_t squares = gpu_rows_sum(builder, rows, gpu_add_unary(builder, GPU_SQUARE, distance));
-    uint16_t excess = gpu_add_binary(
-        builder, GPU_MULTIPLY, gpu_add_binary(builder, GPU_DIVIDE, sum, count_as_real(reduction)), sum);
-    uint16_t corrected = gpu_add_binary(builder, GPU_MAXIMUM,
-                                        gpu_add_binary(builder, GPU_SUBTRACT, squares, excess),
-                                        gpu_add_real(builder, GPU_FLOAT64, 0));
+    uint16_t excess =
+        gpu_add_binary(builder, GPU_MULTIPLY,
+                       gpu_add_binary(builder, GPU_DIVIDE, sum, count_as_real(reduction)), sum);
+    uint16_t corrected =
+        gpu_add_binary(builder, GPU_MAXIMUM, gpu_add_binary(builder, GPU_SUBTRACT, squares, excess),
+                       gpu_add_real(builder, GPU_FLOAT64, 0));
     return gpu_add_where(builder, gpu_add_unary(builder, GPU_ISINF, squares), squares, corrected);
 }
 
@@ -121,7 +122,8 @@ static uint16_t find_extreme(const struct reduction *reduction)
             gpu_add_binary(builder, is_largest ? GPU_MAXIMUM : GPU_MINIMUM, extreme, first), first);
     }
     require_elements(reduction);
-    bool is_nan_if_empty = rows->cell && gpu_dtype_is_real(gpu_class_of(builder, reduction->vector));
+    bool is_nan_if_empty =
+        rows->cell && gpu_dtype_is_real(gpu_class_of(builder, reduction->vector));
     if (is_nan_if_empty || (!reduction->is_selective && !rows->filter))
         return extreme;
     return gpu_add_where(builder, has_rows(builder, rows), to_real(builder, extreme),
@@ -136,13 +138,15 @@ static uint16_t find_extreme_index(const struct reduction *reduction)
     uint16_t vector = reduction->vector;
     require_elements(reduction);
     uint16_t extreme = gpu_rows_extreme(builder, &rows, vector, reduction->operation == GPU_ARGMAX);
-    uint16_t has_it = gpu_add_binary(builder, GPU_EQUAL, vector, gpu_rows_spread(builder, &rows, extreme));
+    uint16_t has_it =
+        gpu_add_binary(builder, GPU_EQUAL, vector, gpu_rows_spread(builder, &rows, extreme));
     if (gpu_dtype_is_real(gpu_class_of(builder, vector)) && !reduction->skips_nan)
         has_it = gpu_add_binary(builder, GPU_OR, has_it, gpu_add_unary(builder, GPU_ISNAN, vector));
     rows = gpu_rows_where(builder, rows, has_it);
     return gpu_add_binary(
         builder, GPU_MINIMUM,
-        gpu_rows_extreme(builder, &rows, gpu_add_indexes(builder, rows.length), false), rows.length);
+        gpu_rows_extreme(builder, &rows, gpu_add_indexes(builder, rows.length), false),
+        rows.length);
 }
 
 static uint16_t find_truth(const struct reduction *reduction)
@@ -166,7 +170,8 @@ static uint16_t find_dot(const struct reduction *reduction)
     dtype = gpu_dtype_is_real(dtype) ? GPU_FLOAT64 : dtype == GPU_UINT64 ? dtype : GPU_INT64;
     uint16_t other = gpu_rows_fit(builder, &reduction->rows, pair[1].node);
     return gpu_rows_sum(builder, &reduction->rows,
-                        gpu_add_binary(builder, GPU_MULTIPLY, gpu_add_cast(builder, reduction->vector, dtype),
+                        gpu_add_binary(builder, GPU_MULTIPLY,
+                                       gpu_add_cast(builder, reduction->vector, dtype),
                                        gpu_add_cast(builder, other, dtype)));
 }
 
@@ -185,8 +190,10 @@ static uint16_t read_fractions(const struct reduction *reduction, struct gpu_gro
         return 0;
     const struct gpu_value *given = reduction->call->arguments[1];
     uint16_t fractions = gpu_value_node(builder, given, GPU_FLOAT64);
-    uint16_t above = gpu_add_binary(builder, GPU_GREATER_EQUAL, fractions, gpu_add_real(builder, GPU_FLOAT64, 0));
-    uint16_t below = gpu_add_binary(builder, GPU_LESS_EQUAL, fractions, gpu_add_real(builder, GPU_FLOAT64, 1));
+    uint16_t above = gpu_add_binary(builder, GPU_GREATER_EQUAL, fractions,
+                                    gpu_add_real(builder, GPU_FLOAT64, 0));
+    uint16_t below =
+        gpu_add_binary(builder, GPU_LESS_EQUAL, fractions, gpu_add_real(builder, GPU_FLOAT64, 1));
     GPU_REQUIRE(builder, gpu_add_binary(builder, GPU_AND, above, below),
                 "q must be from 0 to 1. For the 95th percentile, write 0.95.");
     if (given->is_vector && reduction->call->key_count > 0)
@@ -198,8 +205,8 @@ static uint16_t reduce(const struct reduction *reduction)
 {
     switch (reduction->operation) {
     case GPU_SUM:
-        return to_result_dtype(reduction,
-                               gpu_rows_sum(reduction->builder, &reduction->rows, reduction->vector));
+        return to_result_dtype(
+            reduction, gpu_rows_sum(reduction->builder, &reduction->rows, reduction->vector));
     case GPU_MEAN:
         return find_mean(reduction);
     case GPU_STD:
@@ -240,16 +247,18 @@ static uint16_t find_common_length(struct gpu_builder *builder)
     return gpu_add_integer(builder, GPU_INT64, first ? first->length : 0);
 }
 
-static struct gpu_rows find_all_rows(const struct reduction *reduction, const struct gpu_value *where)
+static struct gpu_rows find_all_rows(const struct reduction *reduction,
+                                     const struct gpu_value *where)
 {
     struct gpu_builder *builder = reduction->builder;
-    const struct gpu_value *sources[] = {reduction->call->arguments[0], reduction->call->keys[0].vector,
-                                         where};
+    const struct gpu_value *sources[] = {reduction->call->arguments[0],
+                                         reduction->call->keys[0].vector, where};
     for (size_t index = 0; index < COUNT_OF(sources); index++) {
         if (sources[index] && sources[index]->is_vector)
             return gpu_rows_of(builder, sources[index]->node);
     }
-    return (struct gpu_rows){reduction->call->key_count ? 0 : find_common_length(builder), .most_cells = 1};
+    return (struct gpu_rows){reduction->call->key_count ? 0 : find_common_length(builder),
+                             .most_cells = 1};
 }
 
 static struct reduction describe(struct gpu_builder *builder, const struct gpu_call *call)
@@ -294,7 +303,8 @@ struct gpu_value gpu_build_reduction_of_rows(struct gpu_builder *builder,
     *rows = gpu_rows_where(builder, *rows, gpu_rows_condition(builder, rows, where));
     uint16_t result;
     if (reduction.operation == GPU_QUANTILE || reduction.operation == GPU_MEDIAN) {
-        result = gpu_rows_quantiles(builder, rows, reduction.vector, fractions, reduction.skips_nan);
+        result =
+            gpu_rows_quantiles(builder, rows, reduction.vector, fractions, reduction.skips_nan);
     } else {
         if (reduction.skips_nan && reduction.value)
             *rows = gpu_rows_without_nan(builder, *rows, reduction.vector);

@@ -20,12 +20,11 @@ uint16_t gpu_rows_fit(struct gpu_builder *builder, const struct gpu_rows *rows, 
 {
     uint16_t length = gpu_length_of(builder, node);
     if (length != GPU_ABSENT)
-        gpu_add_guard(
-            builder,
-            (struct gpu_guard){gpu_add_binary(builder, GPU_EQUAL, rows->length, length),
-                               GPU_LENGTH_MISMATCH,
-                               "$f joins vectors of $0 and $1 elements. Give them one length.",
-                               .shown = {rows->length, length}});
+        gpu_add_guard(builder, (struct gpu_guard){
+                                   gpu_add_binary(builder, GPU_EQUAL, rows->length, length),
+                                   GPU_LENGTH_MISMATCH,
+                                   "$f joins vectors of $0 and $1 elements. Give them one length.",
+                                   .shown = {rows->length, length}});
     return gpu_add_head(builder, node, rows->length);
 }
 
@@ -126,7 +125,10 @@ struct gpu_rows gpu_rows_where(struct gpu_builder *builder, struct gpu_rows rows
     }
     for (const struct test *test = tests; test < tests + test_count; test++)
         rows.filter = gpu_add_node(
-            builder, (struct gpu_node){GPU_FILTER, GPU_BOOL, gpu_class_of(builder, test->value), 4,
+            builder, (struct gpu_node){GPU_FILTER,
+                                       GPU_BOOL,
+                                       gpu_class_of(builder, test->value),
+                                       4,
                                        .length = rows.length,
                                        {test->value, test->low, test->high, rows.filter}});
     return rows;
@@ -154,9 +156,10 @@ struct gpu_rows gpu_rows_in_runs(struct gpu_builder *builder, struct gpu_rows ro
     GPU_REQUIRE(builder, gpu_add_fits(builder, rows.cell_count, GPU_INT32),
                 "$f would make $0 runs, and the most is 2147483647.", .shown = {rows.cell_count});
     rows.most_cells = gpu_most_length(builder, rows.cell_count);
-    rows.cell = gpu_add_node(builder, (struct gpu_node){GPU_RUN, GPU_INT32, GPU_INT32, 2,
-                                                        .length = rows.length,
-                                                        {run_length, reciprocal}});
+    rows.cell = gpu_add_node(
+        builder,
+        (struct gpu_node){
+            GPU_RUN, GPU_INT32, GPU_INT32, 2, .length = rows.length, {run_length, reciprocal}});
     return rows;
 }
 
@@ -170,7 +173,9 @@ uint16_t gpu_rows_mask(struct gpu_builder *builder, const struct gpu_rows *rows,
     return gpu_add_node(builder,
                         (struct gpu_node){GPU_MASK,
                                           dtype == gpu_dtype_of(builder, filler) ? dtype : class,
-                                          class, 3, .length = rows->length,
+                                          class,
+                                          3,
+                                          .length = rows->length,
                                           {vector, filler, rows->filter}});
 }
 
@@ -207,6 +212,7 @@ uint16_t gpu_rows_extreme(struct gpu_builder *builder, const struct gpu_rows *ro
 
 uint16_t gpu_rows_spread(struct gpu_builder *builder, const struct gpu_rows *rows, uint16_t reduced)
 {
-    return rows->cell ? gpu_add_gather(builder, reduced, gpu_add_cast(builder, rows->cell, GPU_INT64))
-                      : reduced;
+    return rows->cell
+               ? gpu_add_gather(builder, reduced, gpu_add_cast(builder, rows->cell, GPU_INT64))
+               : reduced;
 }

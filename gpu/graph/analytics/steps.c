@@ -37,7 +37,10 @@ uint16_t gpu_add_head(struct gpu_builder *builder, uint16_t node, uint16_t lengt
 uint16_t gpu_add_stored(struct gpu_builder *builder, uint16_t vector)
 {
     uint8_t dtype = gpu_dtype_of(builder, vector);
-    return gpu_add_node(builder, (struct gpu_node){GPU_VIEW, dtype, dtype, 2,
+    return gpu_add_node(builder, (struct gpu_node){GPU_VIEW,
+                                                   dtype,
+                                                   dtype,
+                                                   2,
                                                    .length = gpu_length_of(builder, vector),
                                                    {gpu_add_int64(builder, 0), vector}});
 }
@@ -45,8 +48,9 @@ uint16_t gpu_add_stored(struct gpu_builder *builder, uint16_t vector)
 uint16_t gpu_add_stored_as(struct gpu_builder *builder, uint16_t vector, enum gpu_dtype dtype)
 {
     vector = gpu_add_cast(builder, vector, dtype);
-    return gpu_dtype_of(builder, vector) == dtype ? vector
-                                                  : gpu_add_step(builder, GPU_SAME, dtype, &vector, 1);
+    return gpu_dtype_of(builder, vector) == dtype
+               ? vector
+               : gpu_add_step(builder, GPU_SAME, dtype, &vector, 1);
 }
 
 uint16_t gpu_add_indexes(struct gpu_builder *builder, uint16_t length)
@@ -120,7 +124,10 @@ uint16_t gpu_add_tally(struct gpu_builder *builder, enum gpu_operation operation
     enum gpu_dtype dtype = operation == GPU_TALLY_MAX || class == GPU_UINT64 ? GPU_UINT64
                            : gpu_dtype_is_real(class)                        ? GPU_FLOAT64
                                                                              : GPU_INT64;
-    return gpu_add_node(builder, (struct gpu_node){operation, dtype, class, 3,
+    return gpu_add_node(builder, (struct gpu_node){operation,
+                                                   dtype,
+                                                   class,
+                                                   3,
                                                    .length = rows->cell_count,
                                                    {rows->cell, vector, rows->filter}});
 }
@@ -128,9 +135,9 @@ uint16_t gpu_add_tally(struct gpu_builder *builder, enum gpu_operation operation
 uint16_t gpu_add_sort(struct gpu_builder *builder, enum gpu_operation operation, uint16_t vector,
                       bool is_descending)
 {
-    struct gpu_node node =
-        describe_step(builder, operation,
-                      operation == GPU_SORT ? gpu_dtype_of(builder, vector) : GPU_INT64, &vector, 1);
+    struct gpu_node node = describe_step(
+        builder, operation, operation == GPU_SORT ? gpu_dtype_of(builder, vector) : GPU_INT64,
+        &vector, 1);
     node.detail = is_descending;
     return gpu_add_node(builder, node);
 }

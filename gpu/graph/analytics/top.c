@@ -27,8 +27,9 @@ static uint16_t sort_for_top(struct gpu_builder *builder, uint16_t vector, uint1
     struct gpu_rows numbers = gpu_rows_without_nan(builder, rows, vector);
     if (rows.filter)
         vector = gpu_rows_mask(builder, &rows, vector, gpu_add_real(builder, class, NAN));
-    return take_first(builder, gpu_add_sort(builder, GPU_ARGSORT, vector, is_largest),
-                      gpu_add_binary(builder, GPU_MINIMUM, count, gpu_rows_count(builder, &numbers)));
+    return take_first(
+        builder, gpu_add_sort(builder, GPU_ARGSORT, vector, is_largest),
+        gpu_add_binary(builder, GPU_MINIMUM, count, gpu_rows_count(builder, &numbers)));
 }
 
 /* A power of two that makes the two sorts about equally long. */
@@ -38,7 +39,8 @@ static uint16_t choose_run_length(struct gpu_builder *builder, uint16_t length, 
     count = gpu_add_binary(builder, GPU_MAXIMUM, count, gpu_add_int64(builder, 1));
     uint16_t ratio = gpu_add_cast(builder, gpu_add_binary(builder, GPU_FLOOR_DIVIDE, length, count),
                                   GPU_FLOAT64);
-    uint16_t bits = gpu_add_unary(builder, GPU_LOG2, gpu_add_binary(builder, GPU_MAXIMUM, ratio, two));
+    uint16_t bits =
+        gpu_add_unary(builder, GPU_LOG2, gpu_add_binary(builder, GPU_MAXIMUM, ratio, two));
     bits = gpu_add_unary(builder, GPU_CEIL, gpu_add_binary(builder, GPU_DIVIDE, bits, two));
     return gpu_add_cast(builder, gpu_add_binary(builder, GPU_POWER, two, bits), GPU_INT64);
 }
