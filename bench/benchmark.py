@@ -3,28 +3,19 @@
 import argparse
 import importlib.util
 import json
-import os
-import re
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
 
+from analytics import exit_if_any_failed, measure_analytics
+from analytics_jobs import ROWS as ANALYTICS_ROWS
+from analytics_jobs import list_cases
 from comparison import ROWS, Arena, Comparison
 from fused import measure_fused
-from load import CORES, Wrk
-from probes import GROWTH, measure_footprint, measure_growth
-from report import Cpu, Fused, Results, render
+from load import Wrk
+from probes import GROWTH, describe_hardware, measure_footprint, measure_growth
+from report import Analytics, Cpu, Fused, Results, render
 from servers import start_gpuserve, start_peer
-
-
-def describe_hardware(devices: dict[str, Any]) -> str:
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
-    host = f"{CORES} cores of {processor[0]}, Linux {'.'.join(os.uname().release.split('.')[:2])}"
-    if devices["backend"] == "cpu":
-        return f"No GPU; {host}."
-    versions = f"driver {devices['driver_version']}, CUDA {devices['cuda_runtime_version']}"
-    return f"{devices['devices'][0]['name']} ({versions}); {host}."
 
 
 def compare_all(wrk: Wrk, options: argparse.Namespace, backend: str) -> list[Comparison]:
@@ -52,6 +43,17 @@ def compare_cpu(binary: str) -> Cpu | None:
     return measure_cpu(binary)
 
 
+def compare_analytics(binary: str, backend: str) -> Analytics | None:
+    has_gpu_peers = backend == "cuda" and all(map(importlib.util.find_spec, ["torch", "cupy"]))
+    has_duckdb = importlib.util.find_spec("duckdb")
+    cases = [
+        case
+        for case in list_cases(ANALYTICS_ROWS)
+        if (has_duckdb if case.variant == "cpu" else has_gpu_peers)
+    ]
+    return measure_analytics(binary, cases) if cases else None
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpuserve", default="build/gpuserve")
@@ -71,9 +73,11 @@ def main() -> None:
             growth=[measure_growth(options.gpuserve, *job) for job in GROWTH],
             fused=compare_fused(options.gpuserve, devices["backend"]),
             cpu=compare_cpu(options.gpuserve),
+            analytics=compare_analytics(options.gpuserve, devices["backend"]),
         )
     options.output.write_text(json.dumps(results, indent=1) + "\n")
     print(render(results))
+    exit_if_any_failed(results["analytics"])
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """What is measured of gpuserve alone: exactness under load, fairness, memory and growth."""
 
+import os
 import re
 import statistics
 import time
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from load import Timing, Wrk, finish
+from load import CORES, Timing, Wrk, finish
 from servers import Server, start_gpuserve
 from workloads import JSON, RAW, Workload, make_job
 
@@ -39,6 +40,15 @@ class Growth(TypedDict):
     ns_per_element: float
     bytes_per_element: float
     memory_ratio: float  # to the body for raw, and to body plus reply for JSON
+
+
+def describe_hardware(devices: dict[str, Any]) -> str:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
+    host = f"{CORES} cores of {processor[0]}, Linux {'.'.join(os.uname().release.split('.')[:2])}"
+    if devices["backend"] == "cpu":
+        return f"No GPU; {host}."
+    versions = f"driver {devices['driver_version']}, CUDA {devices['cuda_runtime_version']}"
+    return f"{devices['devices'][0]['name']} ({versions}); {host}."
 
 
 def memory_bytes(server: Server, field: str) -> int:

@@ -1,6 +1,7 @@
 """Puts the benchmark's results into the manual: report.py [RESULTS.json]
 
-It rewrites the chart, and the text between each pair of markers in the pages.
+It rewrites the chart, and the text between each pair of markers in the pages. Results that the
+file lacks stay as they were published.
 """
 
 import json
@@ -9,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import TypedDict
 
+from analytics_jobs import BRUSH
 from comparison import Comparison, speed
 from load import Timing
 from probes import Footprint, Growth
@@ -52,6 +54,21 @@ class Cpu(TypedDict):
     rows: list[CpuRow]
 
 
+class AnalyticsRow(TypedDict):
+    title: str
+    variant: str
+    rows: int
+    http_ms: float
+    device_ms: float
+    peers_ms: dict[str, float]
+
+
+class Analytics(TypedDict):
+    hardware: str
+    rows: list[AnalyticsRow]
+    failures: list[str]
+
+
 class Results(TypedDict):
     hardware: str
     comparisons: list[Comparison]
@@ -59,6 +76,7 @@ class Results(TypedDict):
     growth: list[Growth]
     fused: Fused | None
     cpu: Cpu | None
+    analytics: Analytics | None
 
 
 def duration(microseconds: int) -> str:
@@ -100,10 +118,25 @@ def lead_over_peer(row: Comparison) -> str:
     return f"{ours / peer:.1f} times as fast" if peer else "FastAPI gave no reply in time"
 
 
+def fastest_peer(row: AnalyticsRow) -> tuple[str, float]:
+    return min(row["peers_ms"].items(), key=lambda peer: peer[1])
+
+
 def render_headline(results: Results) -> str:
     rows = {(row["name"], row["connections"]): row for row in results["comparisons"]}
     small, large = rows["333 raw", 128], rows["2^20 JSON", 1]
+    analytics = results.get("analytics")
+    brushes = [
+        [
+            f"Five linked charts under one filter, on {row['rows']:,} rows",
+            f"{row['http_ms']:.2f} ms, including HTTP",
+            f"{fastest_peer(row)[1] / row['http_ms']:.1f} times as fast as PyTorch without HTTP",
+        ]
+        for row in (analytics["rows"] if analytics else [])
+        if row["title"] == BRUSH.title and row["variant"] in ("", "large") and row["peers_ms"]
+    ]
     cells = [
+        *brushes,
         [
             label(small),
             f"{round(small['gpuserve']['per_second'], -3):,.0f} jobs a second",
@@ -269,9 +302,73 @@ def render_cpu(cpu: Cpu | None) -> str:
     )
 
 
+def render_races(rows: list[AnalyticsRow]) -> str:
+    def peer_cells(row: AnalyticsRow) -> list[str]:
+        if not row["peers_ms"]:
+            return ["None", "Not timed"]
+        form, ms = fastest_peer(row)
+        return [form, f"{ms:.3f} ms ({ms / row['http_ms']:.2f}x)"]
+
+    cells = [
+        [
+            row["title"] + (", on the CPU back end" if row["variant"] == "cpu" else ""),
+            f"{row['rows']:,}",
+            f"{row['http_ms']:.3f} ms",
+            f"{row['device_ms']:.3f} ms",
+            *peer_cells(row),
+        ]
+        for row in rows
+        if row["variant"] in ("", "large", "cpu")
+    ]
+    header = ["Work", "Rows", "Over HTTP", "On the device", "Fastest peer", "The peer's time"]
+    return table(header, cells) if cells else ""
+
+
+def render_variants(rows: list[AnalyticsRow], caption: str, headings: dict[str, str]) -> str:
+    """Each variant's time, and its ratio to that of the first."""
+    times = {(row["title"], row["variant"]): row["http_ms"] for row in rows}
+    first, *others = headings
+    cells = [
+        [
+            title,
+            f"{base:.3f} ms",
+            *(
+                f"{ms:.3f} ms ({ms / base:.2f}x)"
+                if (ms := times.get((title, each)))
+                else "Not timed"
+                for each in others
+            ),
+        ]
+        for (title, variant), base in times.items()
+        if variant == first and any((title, each) in times for each in others)
+    ]
+    return f"{caption}\n\n{table(['Work', *headings.values()], cells)}" if cells else ""
+
+
+def render_analytics(analytics: Analytics) -> str:
+    rows = analytics["rows"]
+    parts = [
+        render_races(rows),
+        render_variants(
+            rows,
+            "In skewed data, nine rows in ten are the same. In sorted data, every column ascends.",
+            {"": "Uniform", "skewed": "Skewed", "sorted": "Sorted"},
+        ),
+        render_variants(
+            rows,
+            "The next table shows how the time over HTTP grows with ten times the rows.",
+            {"tenth": "A tenth of the rows", "": "All rows"},
+        ),
+        f"These figures come from this machine: {analytics['hardware']}",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
 def render_sections(results: Results) -> dict[str, str]:
+    analytics = results.get("analytics")
     return {
         "hardware": render_hardware(results),
+        **({"analytics": render_analytics(analytics)} if analytics else {}),
         "comparison": render_comparison(results["comparisons"]),
         "footprint": render_footprint(results["footprint"]),
         "growth": render_growth(results["growth"]),
@@ -313,12 +410,13 @@ def draw(results: Results, path: Path) -> None:
 
 
 def main() -> None:
-    saved = Path(sys.argv[1] if sys.argv[1:] else PUBLISHED).read_text()
-    results: Results = json.loads(saved)
+    results: Results = json.loads(PUBLISHED.read_text())
+    if sys.argv[1:]:
+        results.update(json.loads(Path(sys.argv[1]).read_text()))
     for page in PAGES:
         page.write_text(fill_in(page.read_text(), results))
     draw(results, CHART)
-    PUBLISHED.write_text(saved)
+    PUBLISHED.write_text(json.dumps(results, indent=1) + "\n")
 
 
 if __name__ == "__main__":
