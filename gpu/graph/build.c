@@ -162,7 +162,8 @@ static struct gpu_value build_analytic(struct walk *walk, const struct gpu_term 
 }
 
 /* Element-wise work keeps the keys that its grouped arguments agree on. */
-static uint16_t inherit_grouping(enum gpu_operation operation, const struct gpu_value *const arguments[])
+static uint16_t inherit_grouping(enum gpu_operation operation,
+                                 const struct gpu_value *const arguments[])
 {
     bool is_elementwise = operation <= GPU_SAME || operation == GPU_CLIP ||
                           operation == GPU_NAN_TO_NUM || operation == GPU_ISIN;

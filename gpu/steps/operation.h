@@ -219,8 +219,9 @@ enum gpu_rule {
     GPU_ELEMENTWISE(X)                                                                             \
     GPU_REDUCTIONS(X)                                                                              \
     GPU_SOURCES(X)                                                                                 \
-    GPU_PLUMBING(X) GPU_CELL_STEPS(X) GPU_ROW_STEPS(X) GPU_COMPOSITES(X) GPU_ANALYTICS(X)          \
-        GPU_ROUTINES(X) GPU_OTHER_NODES(X)
+    GPU_PLUMBING(X)                                                                                \
+    GPU_CELL_STEPS(X) GPU_ROW_STEPS(X) GPU_COMPOSITES(X) GPU_ANALYTICS(X) GPU_ROUTINES(X)          \
+        GPU_OTHER_NODES(X)
 
 #define GPU_OPERATION_CONSTANT(constant, ...) constant,
 enum gpu_operation { GPU_OPERATIONS(GPU_OPERATION_CONSTANT) };

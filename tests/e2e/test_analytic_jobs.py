@@ -88,9 +88,9 @@ def test_results_of_inputs_and_in_further_expressions(daemon, length, is_residen
     )
     sums, counts = np.bincount(np.int64(k), x), np.bincount(np.int64(k))
     for expr, values in {
-        "x - mean(x, by=k)[int64(k)]": x - (sums / counts)[np.int64(k)],
+        "x - mean(x, by=k)[int64(k + 0)]": x - (sums / counts)[np.int64(k)],
         "x[argmax(x, by=k)]": [x[k == each].max() for each in range(4)],
-        "(k + 0.5)[argsort(x)] - 0.5": k[np.argsort(x, kind="stable")],
+        "k[argsort(x)]": k[np.argsort(x, kind="stable")],
         "unique(k)[argtopk(sum(x, by=k), 2)]": np.argsort(-sums, kind="stable")[:2],
         "x[x > median(x)]": x[x > np.median(x)],
         "cumsum(sort(x)[1:])": np.cumsum(np.sort(x)[1:]),

@@ -41,12 +41,13 @@ INLINE void take_row_step_in(Share<Word> &share, const Word *b, unsigned extra)
     } else if constexpr (Operation == GPU_LOOKUP) {
         const unsigned *table = share.template place<unsigned>(extra);
         EACH(index, LENGTH<Word>)
-        a[index] = unsigned(a[index]) < unsigned(b[0]) ? table[unsigned(a[index])] : unsigned(gpu::NO_CELL);
+        a[index] = unsigned(a[index]) < unsigned(b[0]) ? table[unsigned(a[index])]
+                                                       : unsigned(gpu::NO_CELL);
     } else if constexpr (Operation == GPU_SEARCH) {
         const T *table = share.template place<T>(extra);
         EACH(index, LENGTH<Word>)
-        a[index] =
-            unsigned(b[0]) ? unsigned(gpu::search(table, b[0], read<T>(a[index]))) : unsigned(gpu::NO_CELL);
+        a[index] = unsigned(b[0]) ? unsigned(gpu::search(table, b[0], read<T>(a[index])))
+                                  : unsigned(gpu::NO_CELL);
     } else {
         const gpu::CellStep<Operation, T> step(share.constants(0), extra);
         EACH(index, LENGTH<Word>)

@@ -141,7 +141,7 @@ INLINE unsigned add_crowds(const Share<Word> &share, const Word *b,
     unsigned left = is_uniform && cell >= tally.cell_count ? 0 : share.kept;
     if (!is_uniform)
         EACH(index, LENGTH<Word>)
-        left &= unsigned(a[index]) < tally.cell_count ? ~0U : ~(1U << index);
+    left &= unsigned(a[index]) < tally.cell_count ? ~0U : ~(1U << index);
 #pragma unroll 1
     for (unsigned round = 0; round < MOST_CROWDS && __any_sync(ALL_LANES, left); round++) {
         unsigned crowd = left;
