@@ -71,11 +71,6 @@ def heat_map_by_bincount(find_cell: Form, x: Tensor, y: Tensor) -> Tensor:
     return find_cell(x, y).bincount(minlength=cells)[:cells]
 
 
-def heat_map_in_cupy(x: Any, y: Any) -> Any:
-    number, low, high = jobs.HEAT_MAP_BINS
-    return cupy.histogram2d(x, y, number, [(low, high)] * 2)[0]
-
-
 def sum_by_scatter(x: Any, key: Any) -> Any:
     sums = cupy.zeros(jobs.GROUPS, x.dtype)
     cupyx.scatter_add(sums, key, x)
@@ -91,10 +86,10 @@ def envelope(extremes: Form, x: Tensor) -> Any:
     return [torch.cat(pair) for pair in zip(*parts, strict=True)]
 
 
-def moving_mean(library: Any, mean_between: Form, x: Any) -> Any:
-    sums = library.cumsum(x, 0, dtype=library.float64)
-    means = library.empty_like(sums)
-    means[: jobs.WINDOW] = library.nan
+def moving_mean(mean_between: Form, x: Tensor) -> Tensor:
+    sums = x.cumsum(0, dtype=torch.float64)
+    means = torch.empty_like(sums)
+    means[: jobs.WINDOW] = torch.nan
     means[jobs.WINDOW - 1] = sums[jobs.WINDOW - 1] / jobs.WINDOW
     mean_between(sums[jobs.WINDOW :], sums[: -jobs.WINDOW], means[jobs.WINDOW :])
     return means
@@ -126,8 +121,8 @@ FORMS: dict[str, dict[str, Form]] = {
             lambda x: cupy.histogram(x, jobs.HISTOGRAM_BINS.number, jobs.HISTOGRAM_BINS[1:])[0]
         ),
     },
+    # cupy.histogram2d is four times as slow as the slower of these.
     "heatmap": {
-        "CuPy histogram2d": in_cupy(heat_map_in_cupy),
         "PyTorch bincount": partial(heat_map_by_bincount, cell_of),
         "torch.compile, bincount": partial(heat_map_by_bincount, torch.compile(cell_of)),
     },
@@ -147,8 +142,8 @@ FORMS: dict[str, dict[str, Form]] = {
         "PyTorch amin and amax": partial(envelope, lambda runs: (runs.amin(1), runs.amax(1))),
     },
     "moving": {
-        "PyTorch cumsum": partial(moving_mean, torch, mean_between_in_torch),
-        "CuPy cumsum": in_cupy(partial(moving_mean, cupy, mean_between_in_cupy)),
+        "PyTorch cumsum": partial(moving_mean, mean_between_in_torch),
+        "PyTorch cumsum, then CuPy": partial(moving_mean, in_cupy(mean_between_in_cupy)),
     },
     "sort": {"PyTorch sort": lambda x: x.sort().values, "CuPy sort": in_cupy(cupy.sort)},
     "argsort": {
