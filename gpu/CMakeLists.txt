@@ -31,7 +31,7 @@ if(GPUSERVE_HAS_CUDA)
   target_include_directories(gpuserve_cuda_host SYSTEM PUBLIC
     ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   add_library(gpuserve_hardware STATIC
-    cuda/kernels.cu cuda/selftest_kernels.cu
+    cuda/kernels.cu cuda/row_kernels.cu cuda/selftest_kernels.cu
     cuda/routines/matvec.cu cuda/routines/scan.cu cuda/routines/sort.cu cuda/routines/window.cu
     $<TARGET_OBJECTS:gpuserve_cuda_host>)
 else()

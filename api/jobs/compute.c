@@ -16,10 +16,14 @@ static enum api_status choose_format(struct api_job *job, struct api_problem *pr
     return has_names ? api_results_choose_format(job, problem) : API_OK;
 }
 
+static bool is_plain(const struct api_job *job)
+{
+    return api_program_has_lone_result(job) && !api_program_has_lone_keys(job);
+}
+
 static bool is_long_to_deliver(const struct api_job *job)
 {
-    return api_program_has_lone_result(job) ? api_result_is_long_to_encode(job)
-                                            : api_results_are_long_to_encode(job);
+    return is_plain(job) ? api_result_is_long_to_encode(job) : api_results_are_long_to_encode(job);
 }
 
 static enum api_status deliver(struct api_job *job, struct api_problem *problem)
@@ -27,8 +31,7 @@ static enum api_status deliver(struct api_job *job, struct api_problem *problem)
     bool is_new_name = false;
     if (job->stored_name[0])
         return api_store_result(job, &is_new_name, problem);
-    return api_program_has_lone_result(job) ? api_result_encode(job, problem)
-                                            : api_results_encode(job, problem);
+    return is_plain(job) ? api_result_encode(job, problem) : api_results_encode(job, problem);
 }
 
 static const struct api_job_action ACTIONS[] = {

@@ -5,8 +5,6 @@
 #include <string.h>
 
 #include "api/formats/npy_header.h"
-#include "api/jobs/program.h"
-#include "api/jobs/results.h"
 
 void api_result_write_device(const struct api_job *job, char text[API_DEVICE_TEXT_BYTES])
 {
@@ -18,8 +16,6 @@ void api_result_write_device(const struct api_job *job, char text[API_DEVICE_TEX
 
 bool api_result_is_long_to_encode(const struct api_job *job)
 {
-    if (api_program_has_lone_keys(job))
-        return api_results_are_long_to_encode(job);
     return job->options.reply_format == API_FORMAT_JSON &&
            job->operands.length > API_SHORT_JSON_RESULT_LENGTH && !job->stored_name[0];
 }
@@ -58,8 +54,6 @@ static enum api_status encode_binary(struct api_job *job, struct api_problem *pr
 
 enum api_status api_result_encode(struct api_job *job, struct api_problem *problem)
 {
-    if (api_program_has_lone_keys(job))
-        return api_results_encode(job, problem);
     api_job_release_vectors(job);
     enum api_status status =
         (job->options.reply_format == API_FORMAT_JSON ? encode_json : encode_binary)(job, problem);

@@ -73,9 +73,15 @@ template <typename T> void Rows::tally(const gpu_step &step, const void *a, cons
     list();
     gpu::with_growth(step.operation, step.dtype, [&](auto growing) {
         using Growing = decltype(growing);
-        if constexpr (gpu::IS_REAL<T> == (Growing::KIND == gpu::Growth::REAL_SUM))
-            tallies[step.extra].add<Growing>(static_cast<const uint32_t *>(a), b, listed,
-                                             listed_count);
+        const auto *cells = static_cast<const uint32_t *>(a);
+        if constexpr (Growing::KIND == gpu::Growth::MAXIMUM) {
+            gpu::Bits<T> bits[TILE_LENGTH];
+            find_cells<GPU_ORDER, T>({nullptr, step.operation == GPU_TALLY_MIN}, b, b, bits,
+                                     length);
+            tallies[step.extra].add<Growing>(cells, bits, listed, listed_count);
+        } else if constexpr (gpu::IS_REAL<T> == (Growing::KIND == gpu::Growth::REAL_SUM)) {
+            tallies[step.extra].add<Growing>(cells, b, listed, listed_count);
+        }
     });
 }
 

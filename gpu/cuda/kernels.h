@@ -62,7 +62,7 @@ struct gpu_row {
     uint16_t step_count;
     uint8_t slot_count;
     uint8_t reduction_count;
-    uint8_t tally_count; /* their layouts follow the steps, and then come the places' sizes */
+    uint8_t tally_count; /* their layouts come before the steps, the last one first */
     uint8_t prefetch;
 };
 
@@ -76,6 +76,8 @@ static inline size_t gpu_count_reporting_blocks(size_t blocks)
 /* All that one kernel does. It travels as parameters, so that no block reads it from the host. */
 struct gpu_batch {
     bool is_wide;
+    bool has_row_steps; /* and so only one row */
+    union gpu_word sizes[5];
     size_t columns;      /* the most blocks in a row */
     size_t thread_bytes; /* the most shared memory that a row needs */
     size_t row_count;
@@ -86,6 +88,8 @@ struct gpu_batch {
 
 /* It does not wait. */
 cudaError_t gpu_cuda_launch_batch(cudaStream_t stream, const struct gpu_batch *batch);
+/* Its part for a batch with steps for rows. */
+cudaError_t gpu_cuda_launch_rows(cudaStream_t stream, const struct gpu_batch *batch);
 
 /* The compute capabilities that have kernels, such as 750 for 7.5. They rise, up to a 0. */
 const int *gpu_cuda_architectures(void);

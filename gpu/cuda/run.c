@@ -43,7 +43,7 @@ static size_t count_reducing_blocks(const struct gpu_stream *stream)
 static size_t count_tallying_blocks(const struct gpu_stream *stream, const struct gpu_pass *pass)
 {
     struct gpu_tally_layout layouts[GPU_MAX_TALLIES];
-    size_t resident = size_min(GPU_BLOCKS_PER_MULTIPROCESSOR,
+    size_t resident = size_min((size_t)gpu_knob("FIVE", GPU_BLOCKS_PER_MULTIPROCESSOR),
                                GPU_MULTIPROCESSOR_BYTES / gpu_cuda_lay_out_tallies(pass, layouts));
     return size_min(size_max((size_t)stream->multiprocessor_count, 1) * resident,
                     GPU_MAX_REDUCING_BLOCKS);
@@ -83,6 +83,7 @@ static cudaError_t flush(struct packer *packer)
     cudaError_t result =
         batch->row_count ? gpu_cuda_launch_batch(packer->stream->stream, batch) : cudaSuccess;
     batch->columns = batch->thread_bytes = batch->row_count = batch->word_count = 0;
+    batch->has_row_steps = false;
     packer->last_pass = NULL;
     return result;
 }
@@ -101,10 +102,11 @@ static size_t add_tallies(struct gpu_batch *batch, const struct gpu_pass *pass)
     if (!pass->tally_count)
         return gpu_pass_thread_bytes(pass);
     struct gpu_tally_layout layouts[GPU_MAX_TALLIES];
-    uint8_t sizes[GPU_PLACE_SIZE_WORDS * sizeof(union gpu_word)] = {0};
     size_t block_bytes = gpu_cuda_lay_out_tallies(pass, layouts);
-    add_words(batch, layouts, pass->tally_count);
-    add_words(batch, memcpy(sizes, pass->place_bytes, pass->place_count), GPU_PLACE_SIZE_WORDS);
+    for (size_t number = pass->tally_count; number-- > 0;)
+        add_words(batch, &layouts[number], 1);
+    memset(batch->sizes, 0, 40);
+    memcpy(batch->sizes, pass->place_bytes, pass->place_count);
     return size_divide_up(block_bytes, GPU_BLOCK_THREADS);
 }
 
@@ -112,10 +114,10 @@ static size_t add_tallies(struct gpu_batch *batch, const struct gpu_pass *pass)
 static bool fits(const struct packer *packer, const struct gpu_pass *pass, size_t blocks)
 {
     const struct gpu_batch *batch = &packer->batch;
-    size_t words = pass->place_count;
-    if (pass != packer->last_pass)
-        words += pass->constant_count + pass->step_count +
-                 (pass->tally_count ? pass->tally_count + GPU_PLACE_SIZE_WORDS : 0);
+    size_t words = pass->place_count +
+                   (pass == packer->last_pass ? 0 : pass->constant_count + pass->step_count);
+    if (batch->has_row_steps || pass->has_row_steps)
+        return false;
     return (batch->row_count + 1) * GPU_ROW_WORDS + batch->word_count + words <= GPU_BATCH_WORDS &&
            size_max(blocks, batch->columns) <= GPU_FEW_BLOCKS;
 }
@@ -139,12 +141,12 @@ static cudaError_t add_row(struct packer *packer, const struct gpu_piece *piece,
         .reduction_count = pass->reduction_count,
         .tally_count = pass->tally_count,
         .prefetch =
-            (uint8_t)(piece->host_places || !pass->tally_count ? 0 : gpu_knob("PREFETCH", 1))};
+            (uint8_t)(piece->host_places || !pass->tally_count ? 0 : gpu_knob("PREFETCH", 0))};
     row->constants_at =
         repeats ? row[-1].constants_at : add_words(batch, pass->constants, pass->constant_count);
-    row->steps_at = repeats ? row[-1].steps_at : add_words(batch, pass->steps, pass->step_count);
     if (!repeats)
         batch->thread_bytes = size_max(batch->thread_bytes, add_tallies(batch, pass));
+    row->steps_at = repeats ? row[-1].steps_at : add_words(batch, pass->steps, pass->step_count);
     row->addresses_at = add_words(batch, piece->addresses, pass->place_count);
     for (size_t number = 0; number < pass->place_count && !result; number++) {
         if (piece->host_places >> number & 1)
@@ -157,6 +159,7 @@ static cudaError_t add_row(struct packer *packer, const struct gpu_piece *piece,
         result = map(packer->stream, h_report, (void **)&row->d_report);
     }
     batch->columns = size_max(batch->columns, blocks);
+    batch->has_row_steps = pass->has_row_steps;
     packer->last_pass = pass;
     return result;
 }

@@ -206,7 +206,9 @@ static void check_count(struct parser *parser, const struct gpu_token *name,
     size_t wanted = signature->required_count;
     bool meant_pairs =
         (signature->operation == GPU_MIN || signature->operation == GPU_MAX) && given > 1;
-    if (wanted == signature->positional_count && !has_keywords)
+    bool is_fixed = wanted == signature->parameter_count ||
+                    gpu_operation_rule(signature->operation) == GPU_REDUCING;
+    if (wanted == signature->positional_count && is_fixed && !has_keywords)
         FAIL(parser, name->position.column, "%.*s takes %zu argument%s, not %zu.%s", name->length,
              name->text, wanted, wanted > 1 ? "s" : "", given,
              meant_pairs ? " minimum and maximum choose between two." : "");

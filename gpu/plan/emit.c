@@ -110,6 +110,7 @@ static void add_step(struct gpu_emitter *emitter, struct gpu_step step)
 {
     struct gpu_pass *pass = &emitter->stage.pass;
     emitter->overflows |= pass->step_count == GPU_MAX_STEPS;
+    pass->has_row_steps |= step.operation >= GPU_BIN && step.operation <= GPU_TALLY_MAX;
     if (!emitter->overflows)
         emitter->steps[pass->step_count++] = step;
 }

@@ -14,7 +14,7 @@ template <typename T> using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, 
 template <gpu_operation Operation>
 constexpr bool READS_B =
     Operation == GPU_PAIR || Operation == GPU_LOOKUP || Operation == GPU_SEARCH ||
-    Operation == GPU_TALLY_SUM || Operation == GPU_TALLY_MAX;
+    Operation == GPU_TALLY_SUM || Operation == GPU_TALLY_MIN || Operation == GPU_TALLY_MAX;
 
 template <gpu_operation Operation, typename T>
 constexpr bool HAS_CLASS = Operation == GPU_DIGIT ? !IS_REAL<T> && !std::is_same_v<T, int64_t>
@@ -140,7 +140,7 @@ template <Growth Kind> struct Growing {
         return Kind == Growth::MAXIMUM ? (cell < value ? value : cell) : cell + value;
     }
 
-    // `b` is of the step's class.
+    // `b` is of the step's class, or for an extreme its ORDER.
     template <typename T> GPU_INLINE static Cell widen(T b)
     {
         if constexpr (Kind == Growth::MAXIMUM)
@@ -156,7 +156,7 @@ GPU_INLINE void with_growth(unsigned operation, unsigned dtype, Function functio
 {
     if (operation == GPU_TALLY_COUNT)
         function(Growing<Growth::COUNT>{});
-    else if (operation == GPU_TALLY_MAX)
+    else if (operation != GPU_TALLY_SUM)
         function(Growing<Growth::MAXIMUM>{});
     else if (dtype == GPU_FLOAT32 || dtype == GPU_FLOAT64)
         function(Growing<Growth::REAL_SUM>{});

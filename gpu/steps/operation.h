@@ -203,7 +203,8 @@ enum gpu_rule {
     X(GPU_SEARCH, "", GPU_OWN_RULE, 32, "The last cell of an ascending table that is at most a")   \
     X(GPU_TALLY_COUNT, "", GPU_OWN_RULE, 4, "Counts each row in its cell")                         \
     X(GPU_TALLY_SUM, "", GPU_OWN_RULE, 4, "Adds b to the row's cell")                              \
-    X(GPU_TALLY_MAX, "", GPU_OWN_RULE, 4, "Keeps the largest b of each cell, read as unsigned")
+    X(GPU_TALLY_MIN, "", GPU_OWN_RULE, 4, "Keeps the largest descending ORDER of b in each cell")  \
+    X(GPU_TALLY_MAX, "", GPU_OWN_RULE, 4, "Keeps the largest ORDER of b in each cell")
 
 /* Parts of an expression or a graph that are no step. */
 #define GPU_OTHER_NODES(X)                                                                         \
@@ -220,8 +221,8 @@ enum gpu_rule {
     GPU_REDUCTIONS(X)                                                                              \
     GPU_SOURCES(X)                                                                                 \
     GPU_PLUMBING(X)                                                                                \
-    GPU_CELL_STEPS(X) GPU_ROW_STEPS(X) GPU_COMPOSITES(X) GPU_ANALYTICS(X) GPU_ROUTINES(X)          \
-        GPU_OTHER_NODES(X)
+    GPU_CELL_STEPS(X)                                                                              \
+    GPU_ROW_STEPS(X) GPU_COMPOSITES(X) GPU_ANALYTICS(X) GPU_ROUTINES(X) GPU_OTHER_NODES(X)
 
 #define GPU_OPERATION_CONSTANT(constant, ...) constant,
 enum gpu_operation { GPU_OPERATIONS(GPU_OPERATION_CONSTANT) };

@@ -106,7 +106,8 @@ struct gpu_pass {
     const union gpu_number *constants;
     uint16_t step_count;
     uint16_t constant_count;
-    bool is_wide; /* it has values of 64 bits */
+    bool is_wide;       /* it has values of 64 bits */
+    bool has_row_steps; /* of GPU_ROW_STEPS or GPU_CELL_STEPS */
     uint8_t place_count;
     uint8_t slot_count;
     uint8_t reduction_count;

@@ -35,6 +35,8 @@ static struct gpu_pass read_pass(const struct gpu_batch *batch, const struct gpu
                      "a slot is the row's own");
         fake_require(gpu_dtype_bytes(gpu_dtype_class(step->dtype)) <= gpu_pass_value_bytes(&pass),
                      "a step's values fit in the kernel's");
+        fake_require(step->operation < GPU_BIN || (batch->has_row_steps && batch->row_count == 1),
+                     "steps for rows have their kernel, which takes one row");
         note_places(step, &pass);
         pass.check_count += step->operation == GPU_CHECK;
         if ((step->operation == GPU_SUM || step->operation == GPU_SHORT_SUM) &&
@@ -62,8 +64,7 @@ static void read_tallies(const struct gpu_batch *batch, const struct gpu_row *ro
     for (const struct gpu_step *step = pass->steps; step < pass->steps + pass->step_count; step++) {
         if (!gpu_operation_is_tally(step->operation))
             continue;
-        struct gpu_tally_layout layout =
-            batch->words[row->steps_at + row->step_count + step->extra].tally;
+        struct gpu_tally_layout layout = batch->words[row->steps_at - 1 - step->extra].tally;
         fake_require(step->extra == pass->tally_count++ && layout.offset_bytes >= end &&
                          layout.offset_bytes % GPU_ALIGNMENT_BYTES == 0,
                      "tallies lie one after another");

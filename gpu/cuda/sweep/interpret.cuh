@@ -10,6 +10,9 @@
 namespace sweep
 {
 
+// Those that a kernel knows. PLAIN has none for rows or cells.
+enum class Steps { BASIC, PLAIN, ALL };
+
 // The commonest steps of small jobs, which have kernels of their own. Their values fill a Word.
 __host__ __device__ constexpr bool is_basic(unsigned operation)
 {
@@ -113,19 +116,20 @@ template <gpu_operation Operation, typename T> __device__ constexpr bool takes()
 
 #define CLASS_CASE(constant, type)                                                                 \
     if constexpr (takes<Operation, type>() &&                                                      \
-                  (IsBasic ? sizeof(type) == sizeof(Word) : sizeof(type) <= sizeof(Word))) {       \
+                  (Known == Steps::BASIC ? sizeof(type) == sizeof(Word)                            \
+                                         : sizeof(type) <= sizeof(Word))) {                        \
         if (step.dtype() == constant)                                                              \
             return compute_in<Operation, type>(share, b, step);                                    \
     }
 
-template <gpu_operation Operation, bool IsBasic, typename Word>
+template <gpu_operation Operation, Steps Known, typename Word>
 INLINE void compute([[maybe_unused]] Share<Word> &share, [[maybe_unused]] Word *b,
                     [[maybe_unused]] Step step)
 {
-    if constexpr (Operation == GPU_WHERE && !IsBasic) {
+    if constexpr (Operation == GPU_WHERE && Known != Steps::BASIC) {
         choose(share, b, step.extra());
     } else {
-        if constexpr (!IsBasic || is_basic(Operation)) {
+        if constexpr (Known != Steps::BASIC || is_basic(Operation)) {
             GPU_CLASSES(CLASS_CASE)
         }
         __builtin_unreachable();
@@ -135,19 +139,19 @@ INLINE void compute([[maybe_unused]] Share<Word> &share, [[maybe_unused]] Word *
 #define COMPUTE_CASE(constant, ...)                                                                \
     case constant:                                                                                 \
         if constexpr (HasB == gpu::HAS_SECOND_OPERAND<constant>)                                   \
-            return compute<constant, IsBasic>(share, b, step);                                     \
+            return compute<constant, Known>(share, b, step);                                       \
         __builtin_unreachable();
 #define ELEMENTWISE_CASE(constant, ...)                                                            \
     case constant:                                                                                 \
         if constexpr (HasB != gpu::HAS_SECOND_OPERAND<constant>)                                   \
             __builtin_unreachable();                                                               \
         else if constexpr (!IS_LONG<constant>)                                                     \
-            return compute<constant, IsBasic>(share, b, step);                                     \
+            return compute<constant, Known>(share, b, step);                                       \
         break;
 
 #define TRANSFER_CASE(constant, is_possible)                                                       \
     case constant:                                                                                 \
-        if constexpr (!IsBasic && (is_possible))                                                   \
+        if constexpr (Known != Steps::BASIC && (is_possible))                                      \
             return transfer<constant>(share, b, step);                                             \
         else if constexpr (constant == GPU_STORE && (is_possible))                                 \
             return store<Word>(share, step.extra());                                               \
@@ -155,15 +159,19 @@ INLINE void compute([[maybe_unused]] Share<Word> &share, [[maybe_unused]] Word *
 
 #define ROW_CASE(constant, ...)                                                                    \
     case constant:                                                                                 \
-        if constexpr (IsBasic || HasB != gpu::READS_B<constant>)                                   \
+        if constexpr (Known != Steps::ALL || HasB != gpu::READS_B<constant>)                       \
             __builtin_unreachable();                                                               \
-        else if constexpr (constant >= GPU_TALLY_COUNT)                                            \
-            return tally<constant>(share, b, step);                                                \
-        else                                                                                       \
+        else if constexpr (constant == GPU_TALLY_COUNT)                                            \
+            return tally_as<gpu::Growing<Growth::COUNT>>(share, b, step.extra());                  \
+        else if constexpr (constant == GPU_TALLY_SUM)                                              \
+            return tally_sum(share, b, step);                                                      \
+        else if constexpr (constant == GPU_TALLY_MAX)                                              \
+            return tally_extreme(share, b, step);                                                  \
+        else if constexpr (constant != GPU_TALLY_MIN) /* which goes on to the next case */         \
             return take_row_step<constant>(share, b, step);
 
 // Without HasB, `b` is the accumulator, and is not used.
-template <bool HasB, bool IsBasic, typename Word>
+template <bool HasB, Steps Known, typename Word>
 INLINE void dispatch(Share<Word> &share, Word *b, Step step)
 {
     switch (step.operation()) {
@@ -180,18 +188,19 @@ INLINE void dispatch(Share<Word> &share, Word *b, Step step)
         TRANSFER_CASE(GPU_COMPACT, HasB)
         TRANSFER_CASE(GPU_GATHER, HasB && sizeof(Word) == sizeof(int64_t))
     case GPU_COUNT_RUNS:
-        if constexpr (!HasB && !IsBasic)
+        if constexpr (!HasB && Known != Steps::BASIC)
             return count_runs(share, step.extra());
         __builtin_unreachable();
     case GPU_CHECK:
-        if (!HasB && !IsBasic && unsigned(__popc(share.bits_of(share.a))) != share.count)
+        if (!HasB && Known != Steps::BASIC &&
+            unsigned(__popc(share.bits_of(share.a))) != share.count)
             share.row.d_report->failed_checks[step.extra()] = 1;
         return;
     default:
         __builtin_unreachable();
     }
     // Each stands for any long operation, since it takes every class that one can have.
-    compute<HasB ? GPU_POWER : GPU_ERF, IsBasic>(share, b, step);
+    compute<HasB ? GPU_POWER : GPU_ERF, Known>(share, b, step);
 }
 
 template <typename Word> INLINE void fetch_a(Share<Word> &share, Step step)
@@ -202,10 +211,11 @@ template <typename Word> INLINE void fetch_a(Share<Word> &share, Step step)
 
 // All of a block's threads come here together. The second operand lives only within its step, or
 // the compiler would copy it from register to register at every one.
-template <bool IsBasic, typename Word> INLINE void interpret(Share<Word> &share, bool may_join)
+template <Steps Known, typename Word> INLINE void interpret(Share<Word> &share, bool may_join)
 {
-    const unsigned joint_bits = keep(may_join ? UINT8_MAX : 0);
-    const unsigned end = keep(share.row.steps_at + share.row.step_count);
+    const unsigned joint_bits = Known == Steps::PLAIN ? keep(may_join ? UINT8_MAX : 0) : 0;
+    const unsigned last = share.row.steps_at + share.row.step_count;
+    const unsigned end = Known == Steps::ALL ? last : keep(last);
     unsigned number = share.row.steps_at;
     do {
         const Step step = {gpu::reinterpret<uint2>(share.words[number].constant.bits)};
@@ -218,14 +228,14 @@ template <bool IsBasic, typename Word> INLINE void interpret(Share<Word> &share,
                 share.template fetch<true>(step.b_origin(), step.b_index(), b);
             }
             fetch_a(share, step);
-            dispatch<true, IsBasic>(share, b, step);
+            dispatch<true, Known>(share, b, step);
         } else {
             fetch_a(share, step);
-            if (!IsBasic && (step.b_index() & joint_bits)) {
+            if (Known == Steps::PLAIN && (step.b_index() & joint_bits)) {
                 reduce_jointly(share, step);
                 number += __popc(step.b_index()) - 1;
             } else {
-                dispatch<false, IsBasic>(share, share.a, step);
+                dispatch<false, Known>(share, share.a, step);
             }
         }
         if (step.save_slot() != GPU_NO_SLOT)

@@ -4,6 +4,7 @@
 
 #include "gpu/cuda/sweep/share.cuh"
 #include "gpu/steps/cells.hpp"
+#include "gpu/steps/reduction.hpp"
 
 namespace sweep
 {
@@ -46,8 +47,7 @@ template <typename Growing, typename Word> struct BlockTally {
 
     INLINE BlockTally(const Share<Word> &share, unsigned number)
     {
-        const gpu_tally_layout layout =
-            share.words[share.row.steps_at + share.row.step_count + number].tally;
+        const gpu_tally_layout layout = share.words[share.row.steps_at - 1 - number].tally;
         cell_count = layout.cell_count;
         shift = layout.shift % GPU_TALLY_CACHED;
         is_cached = layout.shift >= GPU_TALLY_CACHED;
@@ -126,6 +126,19 @@ INLINE unsigned find_peers([[maybe_unused]] unsigned cell)
 #endif
 }
 
+// Every lane gets the whole.
+template <typename Growing, typename Value> INLINE Value grow_over_warp(Value own)
+{
+#if __CUDA_ARCH__ >= 800
+    if constexpr (std::is_same_v<Value, unsigned>)
+        own = Growing::KIND == Growth::MAXIMUM ? __reduce_max_sync(ALL_LANES, own)
+                                               : __reduce_add_sync(ALL_LANES, own);
+    else
+#endif
+        EACH(round, 5) own = Growing::grow(own, __shfl_xor_sync(ALL_LANES, own, 1 << round));
+    return own;
+}
+
 // Atomics on one cell take turns. So the warp looks for cells that many of its rows have, as in
 // sorted or skewed data, and adds those rows up first. Returns a bit for each row that is left.
 template <typename Growing, typename Word>
@@ -133,39 +146,35 @@ INLINE unsigned add_crowds(const Share<Word> &share, const Word *b,
                            const BlockTally<Growing, Word> &tally)
 {
     constexpr unsigned MOST_CROWDS = 4, SMALLEST_CROWD = 3;
+    const unsigned smallest = SMALLEST_CROWD << (tally.is_cached ? 0 : tally.shift);
     const Word *a = share.a;
-    unsigned cell = __shfl_sync(ALL_LANES, unsigned(a[0]), 0);
-    unsigned differences = 0;
-    EACH(index, LENGTH<Word>) differences |= unsigned(a[index]) ^ cell;
-    const bool is_uniform = __all_sync(ALL_LANES, differences == 0);
-    unsigned left = is_uniform && cell >= tally.cell_count ? 0 : share.kept;
-    if (!is_uniform)
-        EACH(index, LENGTH<Word>)
-    left &= unsigned(a[index]) < tally.cell_count ? ~0U : ~(1U << index);
+    unsigned left = share.kept;
+    EACH(index, LENGTH<Word>)
+    {
+        if (unsigned(a[index]) >= tally.cell_count)
+            left &= ~(1U << index);
+    }
 #pragma unroll 1
-    for (unsigned round = 0; round < MOST_CROWDS && __any_sync(ALL_LANES, left); round++) {
-        unsigned crowd = left;
-        if (!is_uniform) {
-            unsigned sample = ~lane();
-            EACH(index, LENGTH<Word>) sample = left >> index & 1 ? unsigned(a[index]) : sample;
-            const unsigned crowded =
-                __ballot_sync(ALL_LANES, __popc(find_peers(sample)) >=
-                                             SMALLEST_CROWD << (tally.is_cached ? 0 : tally.shift));
-            if (!crowded)
-                break;
-            cell = __shfl_sync(ALL_LANES, sample, __ffs(crowded) - 1);
-            EACH(index, LENGTH<Word>) crowd &= unsigned(a[index]) == cell ? ~0U : ~(1U << index);
-        }
+    for (unsigned round = 0; round < MOST_CROWDS && smallest <= WARP; round++) {
+        unsigned sample = ~lane();
+        EACH(index, LENGTH<Word>) sample = left >> index & 1 ? unsigned(a[index]) : sample;
+        const unsigned crowded = __ballot_sync(ALL_LANES, __popc(find_peers(sample)) >= smallest);
+        if (!crowded)
+            break;
+        const unsigned cell = __shfl_sync(ALL_LANES, sample, __ffs(crowded) - 1);
         Addend<Growing, Word> total = 0;
         EACH(index, LENGTH<Word>)
         {
-            if (crowd >> index & 1)
+            if (left >> index & 1 && unsigned(a[index]) == cell) {
                 total = Growing::grow(total, read_addend<Growing>(b[index]));
+                left &= ~(1U << index);
+            }
         }
-        EACH(step, 5) total = Growing::grow(total, __shfl_xor_sync(ALL_LANES, total, 1 << step));
+        total = grow_over_warp<Growing>(total);
         if (lane() == 0)
             tally.add(cell, total);
-        left &= ~crowd;
+        if (!__any_sync(ALL_LANES, left))
+            break;
     }
     return left;
 }
@@ -201,26 +210,70 @@ INLINE void tally_as(const Share<Word> &share, const Word *b, unsigned number)
     __syncwarp();
 }
 
-template <gpu_operation Operation, typename Word>
-INLINE void tally(const Share<Word> &share, Word *b, Step step)
+// Whether all of the warp's rows are kept and have one cell, as in a long run.
+template <typename Word> INLINE bool is_uniform(const Share<Word> &share)
 {
-    if constexpr (Operation != GPU_TALLY_COUNT && sizeof(Word) == sizeof(uint64_t)) {
+    const unsigned cell = __shfl_sync(ALL_LANES, unsigned(share.a[0]), 0);
+    unsigned differences = share.kept ^ ((1U << LENGTH<Word>)-1);
+    EACH(index, LENGTH<Word>) differences |= unsigned(share.a[index]) ^ cell;
+    return __all_sync(ALL_LANES, differences == 0);
+}
+
+// Turns `b` into its ORDER. If the rows are uniform, only their extreme, in b[0], needs that.
+template <typename T, typename Word> INLINE void order(Word *b, bool is_minimum, bool are_uniform)
+{
+    const gpu::CellStep<GPU_ORDER, T> step(nullptr, is_minimum);
+    if (!are_uniform) {
+        EACH(index, LENGTH<Word>) b[index] = step(read<T>(b[index]), 0);
+        return;
+    }
+    T extreme = read<T>(b[0]);
+    if (is_minimum)
+        EACH(index, LENGTH<Word>) extreme = gpu::combine<GPU_MIN>(extreme, read<T>(b[index]));
+    else
+        EACH(index, LENGTH<Word>) extreme = gpu::combine<GPU_MAX>(extreme, read<T>(b[index]));
+    b[0] = step(extreme, 0);
+}
+
+#define ORDER_CASE(constant, type)                                                                 \
+    if constexpr (sizeof(type) <= sizeof(Word)) {                                                  \
+        if (step.dtype() == constant)                                                              \
+            order<type>(b, step.operation() == GPU_TALLY_MIN, are_uniform);                        \
+    }
+
+template <typename Word> INLINE void tally_extreme(const Share<Word> &share, Word *b, Step step)
+{
+    using Growing = gpu::Growing<Growth::MAXIMUM>;
+    const bool are_uniform = is_uniform(share);
+    GPU_CLASSES(ORDER_CASE)
+    if (!are_uniform)
+        return tally_as<Growing>(share, b, step.extra());
+    const BlockTally<Growing, Word> tally(share, step.extra());
+    const auto extreme = grow_over_warp<Growing>(Addend<Growing, Word>(b[0]));
+    if (lane() == 0 && unsigned(share.a[0]) < tally.cell_count)
+        tally.add(share.a[0], extreme);
+    __syncwarp();
+}
+
+template <typename Word> INLINE void tally_sum(const Share<Word> &share, Word *b, Step step)
+{
+    if constexpr (sizeof(Word) == sizeof(uint64_t)) {
         if (step.dtype() == GPU_FLOAT32)
             EACH(index, LENGTH<Word>) b[index] = write<Word>(double(read<float>(b[index])));
         if (step.dtype() == GPU_INT32)
-            EACH(index, LENGTH<Word>)
-        b[index] = Operation == GPU_TALLY_MAX ? Word(uint32_t(b[index])) : Word(int32_t(b[index]));
+            EACH(index, LENGTH<Word>) b[index] = Word(int32_t(b[index]));
     }
-    gpu::with_growth(Operation, step.dtype(),
-                     [&](auto growing) { tally_as<decltype(growing)>(share, b, step.extra()); });
+    if (step.dtype() == GPU_FLOAT32 || step.dtype() == GPU_FLOAT64)
+        tally_as<gpu::Growing<Growth::REAL_SUM>>(share, b, step.extra());
+    else
+        tally_as<gpu::Growing<Growth::WHOLE_SUM>>(share, b, step.extra());
 }
 
 template <typename Word> INLINE void open_tallies(const Share<Word> &share)
 {
     unsigned bytes;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-    const unsigned first =
-        share.words[share.row.steps_at + share.row.step_count].tally.offset_bytes;
+    const unsigned first = share.words[share.row.steps_at - 1].tally.offset_bytes;
     for (unsigned index = first / sizeof(uint4) + threadIdx.x; index < bytes / sizeof(uint4);
          index += GPU_BLOCK_THREADS)
         block_memory[index] = {};

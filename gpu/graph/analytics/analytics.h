@@ -66,7 +66,7 @@ uint16_t gpu_add_pair(struct gpu_builder *builder, uint16_t row, uint16_t column
 /* The ends and the width are float64. */
 uint16_t gpu_add_bin(struct gpu_builder *builder, uint16_t vector, uint16_t low, uint16_t high,
                      uint16_t width, uint16_t count);
-uint16_t gpu_add_order(struct gpu_builder *builder, uint16_t vector, bool is_descending);
+uint16_t gpu_add_order(struct gpu_builder *builder, uint16_t vector);
 /* `bits` are integers of any class, and `dtype` is the class that they came from. */
 uint16_t gpu_add_unorder(struct gpu_builder *builder, uint16_t bits, enum gpu_dtype dtype,
                          bool is_descending);

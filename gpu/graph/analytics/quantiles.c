@@ -192,7 +192,8 @@ static void choose_digits(const struct search *search, struct selection *selecti
                                .cell_count = gpu_length_of(builder, selection->counts)};
     uint16_t numbers =
         apply_integer(search, GPU_ADD, gpu_add_indexes(builder, search->target_count), 1);
-    uint16_t owners = gpu_add_tally(builder, GPU_TALLY_MAX, &targets, numbers);
+    uint16_t owners =
+        gpu_rows_extreme(builder, &targets, gpu_add_cast(builder, numbers, GPU_UINT64), true);
     uint16_t lines =
         apply_integer(search, GPU_SUBTRACT, gpu_add_cast(builder, owners, GPU_INT32), 1);
     selection->lines =
@@ -234,7 +235,7 @@ static struct picked select_by_digits(const struct search *search)
     int64_t lowest = is_short ? (int64_t)gpu_dtype_lowest(dtype) : 0;
     struct selection selection = {is_short
                                       ? apply_integer(search, GPU_SUBTRACT, search->vector, lowest)
-                                      : gpu_add_order(builder, search->vector, false),
+                                      : gpu_add_order(builder, search->vector),
                                   digits->bits,
                                   search->group_count,
                                   search->rows->cell,

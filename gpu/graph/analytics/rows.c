@@ -199,11 +199,11 @@ uint16_t gpu_rows_extreme(struct gpu_builder *builder, const struct gpu_rows *ro
                           bool is_largest)
 {
     enum gpu_dtype class = gpu_class_of(builder, vector);
-    if (rows->cell) {
-        uint16_t bits = gpu_add_order(builder, vector, !is_largest);
-        return gpu_add_unorder(builder, gpu_add_tally(builder, GPU_TALLY_MAX, rows, bits), class,
-                               !is_largest);
-    }
+    if (rows->cell)
+        return gpu_add_unorder(
+            builder,
+            gpu_add_tally(builder, is_largest ? GPU_TALLY_MAX : GPU_TALLY_MIN, rows, vector), class,
+            !is_largest);
     uint16_t masked =
         gpu_rows_mask(builder, rows, vector, gpu_add_far_end(builder, class, !is_largest));
     return gpu_add_cast(

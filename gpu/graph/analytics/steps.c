@@ -91,12 +91,10 @@ static enum gpu_dtype find_bits_dtype(enum gpu_dtype dtype)
     return gpu_dtype_bytes(dtype) == sizeof(int32_t) ? GPU_INT32 : GPU_UINT64;
 }
 
-uint16_t gpu_add_order(struct gpu_builder *builder, uint16_t vector, bool is_descending)
+uint16_t gpu_add_order(struct gpu_builder *builder, uint16_t vector)
 {
-    struct gpu_node node = describe_step(
-        builder, GPU_ORDER, find_bits_dtype(gpu_class_of(builder, vector)), &vector, 1);
-    node.detail = is_descending;
-    return gpu_add_node(builder, node);
+    return gpu_add_step(builder, GPU_ORDER, find_bits_dtype(gpu_class_of(builder, vector)), &vector,
+                        1);
 }
 
 uint16_t gpu_add_unorder(struct gpu_builder *builder, uint16_t bits, enum gpu_dtype dtype,
@@ -121,7 +119,7 @@ uint16_t gpu_add_tally(struct gpu_builder *builder, enum gpu_operation operation
                        const struct gpu_rows *rows, uint16_t vector)
 {
     enum gpu_dtype class = operation == GPU_TALLY_COUNT ? GPU_INT32 : gpu_class_of(builder, vector);
-    enum gpu_dtype dtype = operation == GPU_TALLY_MAX || class == GPU_UINT64 ? GPU_UINT64
+    enum gpu_dtype dtype = operation >= GPU_TALLY_MIN || class == GPU_UINT64 ? GPU_UINT64
                            : gpu_dtype_is_real(class)                        ? GPU_FLOAT64
                                                                              : GPU_INT64;
     return gpu_add_node(builder, (struct gpu_node){operation,
