@@ -24,6 +24,7 @@ constexpr unsigned BRANCHES = 16;
 struct Sums {
     using Summary = double;
     double divisor;
+    double reciprocal = 1 / divisor;
 
     static GPU_INLINE Summary none()
     {
@@ -39,7 +40,15 @@ struct Sums {
     }
     GPU_INLINE double result(Summary sum) const
     {
+#ifdef __CUDA_ARCH__
+        // A GPU divides slowly. The remainder mends the product's rounding, unless that is
+        // infinite.
+        const double product = sum * reciprocal;
+        const double remainder = fma(-product, divisor, sum);
+        return fabs(remainder) > 0 ? fma(remainder, reciprocal, product) : product;
+#else
         return sum / divisor;
+#endif
     }
 };
 

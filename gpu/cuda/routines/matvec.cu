@@ -11,19 +11,12 @@ namespace
 using namespace gpu;
 using namespace gpu::matvec;
 
-#ifndef V_THREADS
-#define V_THREADS 128
-#endif
-#ifndef V_LOADS
-#define V_LOADS 3
-#endif
-#ifndef V_BLOCKS
-#define V_BLOCKS 8
-#endif
-constexpr unsigned THREADS = V_THREADS;
+constexpr unsigned THREADS = 128;
+constexpr unsigned RESIDENT_BLOCKS = 8;
 constexpr unsigned ADDING_THREADS = 1024;
 constexpr unsigned ROWS_AT_ONCE = 4;
-constexpr unsigned LOADS_PER_LANE = V_LOADS;           // at least, unless the row has fewer
+// A lane that reads elements one by one gets at least so many, unless the row has fewer.
+constexpr unsigned SINGLES_PER_LANE = 4;
 constexpr size_t BYTES_PER_MULTIPROCESSOR = 128 * MIB; // in a turn
 
 // How many elements of an aligned row are read at once. The widest gain nothing from that.
@@ -44,8 +37,8 @@ struct Task : Layout {
     {
         const size_t bytes = gpu_dtype_bytes(routine.dtype);
         is_aligned = routine.width * bytes % GPU_ALIGNMENT_BYTES == 0;
-        const size_t loads = is_aligned ? piece_length / count_packed(bytes) : piece_length;
-        while (lanes < WARP && 2 * lanes * LOADS_PER_LANE <= loads)
+        const size_t lane_length = is_aligned && bytes < 8 ? count_packed(bytes) : SINGLES_PER_LANE;
+        while (lanes < WARP && 2 * lanes * lane_length <= piece_length)
             lanes *= 2;
         const size_t band_rows = WARP / lanes * ROWS_AT_ONCE;
         bands = size_divide_up(rows, band_rows);
@@ -103,8 +96,8 @@ __device__ void multiply_piece(const Task &task, const size_t *starts, const T *
 }
 
 template <typename T>
-__global__ __launch_bounds__(THREADS, V_BLOCKS) void multiply(Task task, size_t first_item,
-                                                              size_t end)
+__global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void multiply(Task task, size_t first_item,
+                                                                     size_t end)
 {
     const size_t item = first_item + size_t{blockIdx.x} * (THREADS / WARP) + threadIdx.x / WARP;
     if (item >= end)
@@ -179,7 +172,7 @@ template <typename T> cudaError_t launch_as(const Task &task, size_t turn, gpu_c
     if (result || end < items || task.pieces == 1)
         return result;
     dim3 threads(1, ADDING_THREADS);
-    while (threads.y > 1 && 2 * threads.x * LOADS_PER_LANE <= task.pieces)
+    while (threads.y > 1 && 2 * threads.x * SINGLES_PER_LANE <= task.pieces)
         threads = dim3(threads.x * 2, threads.y / 2);
     return enqueue(queue, add_pieces<T>, size_divide_up(task.rows, threads.y), threads, task,
                    task.routine.d_output);

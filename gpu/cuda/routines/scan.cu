@@ -12,9 +12,9 @@ using namespace gpu;
 constexpr unsigned THREADS = 256;
 constexpr unsigned PACKS = 4; // that a thread has in hand
 constexpr size_t MOST_BLOCKS = 4096;
-constexpr size_t STRETCH_UNIT = 4096; // a whole number of any dtype's tiles
+constexpr size_t TILE_PACKS = PACKS * THREADS;
 // Up to here, a second launch costs more than it gains.
-constexpr size_t ONE_BLOCK = 2 * STRETCH_UNIT;
+constexpr size_t ONE_BLOCK_PACKS = 3 * TILE_PACKS;
 constexpr size_t TURN_LENGTH = size_t{1} << 29;
 
 // The elements that a thread reads or writes at once. The last pack may reach into the padding,
@@ -67,7 +67,7 @@ template <typename Running> __global__ void sum_stretches(Turn<Running> turn)
 {
     const auto *d_stretch = turn.d_input + blockIdx.x * turn.stretch_packs + threadIdx.x;
     auto own = Running::NOTHING;
-    for (size_t first = 0; first < turn.stretch_packs; first += PACKS * THREADS) {
+    for (size_t first = 0; first < turn.stretch_packs; first += TILE_PACKS) {
         GPU_UNROLL
         for (unsigned row = 0; row < PACKS; row++) {
             const auto pack = d_stretch[first + row * THREADS];
@@ -133,7 +133,7 @@ template <typename Running> __global__ void scan_stretches(Turn<Running> turn)
     add_warps(sum_through_lane(own), total);
 
     const size_t end = min(turn.packs, (blockIdx.x + 1) * turn.stretch_packs);
-    for (size_t tile = blockIdx.x * turn.stretch_packs; tile < end; tile += PACKS * THREADS)
+    for (size_t tile = blockIdx.x * turn.stretch_packs; tile < end; tile += TILE_PACKS)
         scan_tile(turn, tile, total);
     if (end == turn.packs && threadIdx.x == 0)
         *turn.d_total = total;
@@ -146,21 +146,20 @@ cudaError_t scan(const gpu_routine &routine, const typename Running::Input *d_in
 {
     const size_t first = number * TURN_LENGTH;
     const size_t length = size_min(TURN_LENGTH, routine.length - first);
-    const size_t stretch_length =
-        length <= ONE_BLOCK ? ONE_BLOCK
-                            : size_round_up(size_divide_up(length, MOST_BLOCKS), STRETCH_UNIT);
-    const unsigned blocks = size_divide_up(length, stretch_length);
     auto *d_totals = static_cast<typename Running::Sum *>(routine.d_scratch);
     Turn<Running> turn;
     turn.d_input = reinterpret_cast<decltype(turn.d_input)>(d_input + first);
     turn.d_output = static_cast<decltype(turn.d_output)>(routine.d_output) + first / PACK<Running>;
     turn.packs = size_divide_up(length, PACK<Running>);
-    turn.stretch_packs = stretch_length / PACK<Running>;
+    turn.stretch_packs = turn.packs <= ONE_BLOCK_PACKS
+                             ? ONE_BLOCK_PACKS
+                             : size_round_up(size_divide_up(turn.packs, MOST_BLOCKS), TILE_PACKS);
     turn.d_stretch_sums = d_totals + 2;
     turn.d_earlier = number ? d_totals + (number - 1) % 2 : nullptr;
     turn.d_total = d_totals + number % 2;
     turn.is_offsets = routine.operation == GPU_OFFSETS;
 
+    const size_t blocks = size_divide_up(turn.packs, turn.stretch_packs);
     const cudaError_t result =
         blocks > 1 ? enqueue(queue, sum_stretches<Running>, blocks - 1, THREADS, turn)
                    : cudaSuccess;
@@ -169,7 +168,7 @@ cudaError_t scan(const gpu_routine &routine, const typename Running::Input *d_in
 
 cudaError_t measure(const gpu_routine *routine, gpu_cuda_queue, gpu_needs *needs)
 {
-    const size_t stretches = size_min(MOST_BLOCKS, routine->length / STRETCH_UNIT);
+    const size_t stretches = size_min(MOST_BLOCKS, routine->length / TILE_PACKS);
     *needs = {(2 + stretches) * sizeof(uint64_t), size_divide_up(routine->length, TURN_LENGTH)};
     return cudaSuccess;
 }

@@ -14,6 +14,13 @@ constexpr unsigned THREADS = TILE / RUN;
 constexpr unsigned WARPS = THREADS / WARP;
 constexpr size_t TILES_PER_MULTIPROCESSOR = 2048; // in a turn
 
+// As many as shared memory holds, which is worth a few spilled registers.
+#if __CUDA_ARCH__ >= 800
+template <typename Rule> constexpr unsigned RESIDENT_BLOCKS = std::is_same_v<Rule, Spreads> ? 2 : 6;
+#else
+template <typename Rule> constexpr unsigned RESIDENT_BLOCKS = 2;
+#endif
+
 // A tile's elements, and those one width before them.
 constexpr unsigned PADDED_TILE = TILE + TILE / 16;
 __shared__ double entering[PADDED_TILE];
@@ -145,7 +152,8 @@ template <typename Rule> __global__ void complete_middles(Task<Rule> task, size_
 }
 
 template <typename Rule>
-__global__ __launch_bounds__(THREADS) void slide_tiles(Task<Rule> task, size_t first_tile)
+__global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS<Rule>) void slide_tiles(Task<Rule> task,
+                                                                              size_t first_tile)
 {
     const size_t tile = first_tile + blockIdx.x;
     const size_t first = tile * task.tile_length;
