@@ -13,9 +13,9 @@
  * CUMSUM   adds in 64 bits. It gives a float's own dtype, and 64-bit integers for the rest.
  * OFFSETS  replaces each int64 of the output with the sum of those before it. It has no input.
  * WINDOW   gives float64: `reduction` of each element and the `width` - 1 before it, or NaN if
- * there are fewer. That is SUM, MEAN, STD, VAR, MIN or MAX. MATVEC   reads the input as rows of
- * `width`, and gives an element for each row. That and `d_vector` are float64 if the input is, and
- * otherwise float32. */
+ *          there are fewer. That is SUM, MEAN, STD, VAR, MIN or MAX.
+ * MATVEC   reads the input as rows of `width`, and gives an element for each row. That and
+ *          `d_vector` are float64 if the input is, and otherwise float32. */
 struct gpu_routine {
     enum gpu_operation operation;
     enum gpu_dtype dtype; /* of the input */
