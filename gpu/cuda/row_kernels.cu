@@ -60,7 +60,7 @@ cudaError_t gpu_cuda_launch_rows(cudaStream_t stream, const gpu_batch *batch)
 #ifdef NARROW_ONLY
         evaluate_rows<uint32_t, NARROW_ONLY>,
 #else
-        batch->is_wide   ? evaluate_rows<uint64_t, 6>
+        batch->is_wide   ? evaluate_rows<uint64_t, 5>
         : getenv("FIVE") ? evaluate_rows<uint32_t, 5>
                          : evaluate_rows<uint32_t, 6>,
 #endif

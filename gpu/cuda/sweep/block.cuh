@@ -12,8 +12,6 @@
 
 namespace sweep
 {
-namespace
-{
 
 constexpr unsigned MERGING_WARPS = 32;
 
@@ -21,7 +19,7 @@ struct Reductions {
     gpu_step steps[GPU_MAX_REDUCTIONS];
 };
 
-__device__ gpu_partial unmerged[GPU_MAX_REDUCTIONS][GPU_MAX_REDUCING_BLOCKS];
+static __device__ gpu_partial unmerged[GPU_MAX_REDUCTIONS][GPU_MAX_REDUCING_BLOCKS];
 
 // The block's warps take the reductions in turn.
 template <typename Word> INLINE void merge_block(const Share<Word> &share)
@@ -83,7 +81,7 @@ template <Steps Known, typename Word> INLINE void sweep_tiles(Share<Word> &share
 }
 
 // A block for each reduction. Each warp merges a stretch, and then the first merges theirs.
-__global__ void __launch_bounds__(MERGING_WARPS *WARP)
+static __global__ void __launch_bounds__(MERGING_WARPS *WARP)
     merge_row(const IN_PLACE Reductions reductions, unsigned blocks, gpu_report *d_report)
 {
     constexpr unsigned STRETCH = GPU_MAX_REDUCING_BLOCKS / MERGING_WARPS;
@@ -102,7 +100,7 @@ __global__ void __launch_bounds__(MERGING_WARPS *WARP)
 }
 
 // After the batch's own kernel, if its blocks are too many to report to the host.
-cudaError_t launch_merge(cudaStream_t stream, const gpu_batch &batch)
+static cudaError_t launch_merge(cudaStream_t stream, const gpu_batch &batch)
 {
     gpu_row row = batch.rows[0];
     if (batch.columns <= GPU_FEW_BLOCKS || row.reduction_count == 0)
@@ -118,5 +116,4 @@ cudaError_t launch_merge(cudaStream_t stream, const gpu_batch &batch)
                             arguments, 0, stream);
 }
 
-} // namespace
 } // namespace sweep
