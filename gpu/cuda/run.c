@@ -43,8 +43,9 @@ static size_t count_reducing_blocks(const struct gpu_stream *stream)
 static size_t count_tallying_blocks(const struct gpu_stream *stream, const struct gpu_pass *pass)
 {
     struct gpu_tally_layout layouts[GPU_MAX_TALLIES];
-    size_t resident = size_min((size_t)gpu_knob("FIVE", GPU_BLOCKS_PER_MULTIPROCESSOR - pass->is_wide),
-                               GPU_MULTIPROCESSOR_BYTES / gpu_cuda_lay_out_tallies(pass, layouts));
+    size_t resident =
+        size_min((size_t)gpu_knob("FIVE", GPU_BLOCKS_PER_MULTIPROCESSOR - pass->is_wide),
+                 GPU_MULTIPROCESSOR_BYTES / gpu_cuda_lay_out_tallies(pass, layouts));
     return size_min(size_max((size_t)stream->multiprocessor_count, 1) * resident,
                     GPU_MAX_REDUCING_BLOCKS);
 }

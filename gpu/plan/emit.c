@@ -25,7 +25,6 @@ size_t gpu_emit_count_operands(const struct gpu_emitter *emitter, uint16_t numbe
     case GPU_RUN:
         return 0;
     case GPU_BIN:
-    case GPU_DIGIT:
     case GPU_MASK:
         return 1;
     case GPU_WHERE:

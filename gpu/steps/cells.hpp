@@ -13,8 +13,9 @@ template <typename T> using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, 
 // For the rows of GPU_CELL_STEPS and GPU_ROW_STEPS.
 template <gpu_operation Operation>
 constexpr bool READS_B =
-    Operation == GPU_PAIR || Operation == GPU_LOOKUP || Operation == GPU_SEARCH ||
-    Operation == GPU_TALLY_SUM || Operation == GPU_TALLY_MIN || Operation == GPU_TALLY_MAX;
+    Operation == GPU_DIGIT || Operation == GPU_PAIR || Operation == GPU_LOOKUP ||
+    Operation == GPU_SEARCH || Operation == GPU_TALLY_SUM || Operation == GPU_TALLY_MIN ||
+    Operation == GPU_TALLY_MAX;
 
 template <gpu_operation Operation, typename T>
 constexpr bool HAS_CLASS = Operation == GPU_DIGIT ? !IS_REAL<T> && !std::is_same_v<T, int64_t>
@@ -72,9 +73,9 @@ template <typename T> struct CellStep<GPU_DIGIT, T> {
     {
     }
 
-    GPU_INLINE int32_t operator()(Bits<T> a, int32_t) const
+    GPU_INLINE int32_t operator()(Bits<T> a, int32_t first_cell) const
     {
-        return int32_t(uint32_t(a >> shift) & mask);
+        return int32_t(uint32_t(a >> shift) & mask) | first_cell;
     }
 };
 

@@ -189,7 +189,7 @@ enum gpu_rule {
 #define GPU_CELL_STEPS(X)                                                                          \
     X(GPU_BIN, "", GPU_OWN_RULE, 4, "The bin that a lies in")                                      \
     X(GPU_PAIR, "", GPU_OWN_RULE, 1, "The cell in row a and column b")                             \
-    X(GPU_DIGIT, "", GPU_OWN_RULE, 1, "Some of an integer's bits")                                 \
+    X(GPU_DIGIT, "", GPU_OWN_RULE, 1, "The cell b, with some bits of a as its lowest")             \
     X(GPU_ORDER, "", GPU_OWN_RULE, 1, "Bits that, read as unsigned, are in the order of a")        \
     X(GPU_UNORDER, "", GPU_OWN_RULE, 1, "The value that such bits stand for")
 

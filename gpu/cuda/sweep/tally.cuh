@@ -185,12 +185,14 @@ INLINE void tally_as(const Share<Word> &share, const Word *b, unsigned number)
     const BlockTally<Growing, Word> tally(share, number);
     const Word *a = share.a;
     if (Growing::KIND == Growth::COUNT && !tally.is_cached) {
-        // The hardware joins a warp's increments of one address by itself.
+        // The hardware joins a warp's increments of one address by itself. A top bit sends a row
+        // that is left out to the last cell.
+        const unsigned dropped = ~share.kept;
         EACH(index, LENGTH<Word>)
-        atomicAdd(reinterpret_cast<unsigned *>(tally.cells) +
-                      (share.kept >> index & 1 ? min(unsigned(a[index]), tally.cell_count)
-                                               : tally.cell_count),
-                  1);
+        atomicAdd(
+            reinterpret_cast<unsigned *>(tally.cells) +
+                min(unsigned(a[index]) | (dropped << (31 - index) & 1U << 31), tally.cell_count),
+            1);
     } else if (Growing::KIND != Growth::COUNT && !tally.is_cached &&
                1U << tally.shift == GPU_BLOCK_THREADS) {
         EACH(index, LENGTH<Word>)

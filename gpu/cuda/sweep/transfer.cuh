@@ -63,13 +63,31 @@ template <bool IsAny, typename Word> INLINE void decode(unsigned dtype, Word *a)
     }
 }
 
-template <typename Element, typename Word> INLINE void load(Share<Word> &share, unsigned number)
+// Widens the element that begins at a byte of the word, in one instruction.
+template <typename Element> INLINE unsigned extract(unsigned word, unsigned byte, bool is_signed)
+{
+    constexpr unsigned ZEROS = 4, SIGN = 8; // a selector's codes for a byte
+    const unsigned last = byte + sizeof(Element) - 1;
+    const unsigned own = sizeof(Element) == 1 ? byte : last << 4 | byte;
+    const unsigned rest = sizeof(Element) == 1 ? 0x1110 : 0x1100;
+    asm("prmt.b32 %0, %0, 0, %1;"
+        : "+r"(word)
+        : "r"(own | rest * (is_signed ? SIGN | last : ZEROS)));
+    return word;
+}
+
+// An integer of one or two bytes needs no decoding after it.
+template <typename Element, typename Word>
+INLINE void load(Share<Word> &share, unsigned number, bool is_signed)
 {
     using Elements = Pack<Word, Element>;
     const Element *first = share.template place<Element>(number) + share.offset;
     if (reinterpret_cast<uintptr_t>(first) % sizeof(Elements) != 0) {
         EACH(index, LENGTH<Word>)
         share.a[index] = index < share.count ? first[share.distance(index)] : 0;
+        if constexpr (sizeof(Element) < sizeof(unsigned))
+            EACH(index, LENGTH<Word>)
+        share.a[index] = extract<Element>(share.a[index], 0, is_signed);
         return;
     }
     // As plain words first, so that all of the loads are under way before any is taken apart.
@@ -80,7 +98,16 @@ template <typename Element, typename Word> INLINE void load(Share<Word> &share, 
     Bits packs[PACKS];
     EACH(pack, PACKS)
     packs[pack] = share.has(pack) ? reinterpret_cast<const Bits *>(first)[pack * WARP] : Bits{};
-    EACH(pack, PACKS) unpack(gpu::reinterpret<Elements>(packs[pack]), pack, share.a);
+    if constexpr (sizeof(Element) < sizeof(unsigned)) {
+        EACH(index, LENGTH<Word>)
+        {
+            const unsigned byte = index % PACK_LENGTH<Word> * sizeof(Element);
+            const uint2 words = gpu::reinterpret<uint2>(packs[index / PACK_LENGTH<Word>]);
+            share.a[index] = extract<Element>(byte < 4 ? words.x : words.y, byte % 4, is_signed);
+        }
+    } else {
+        EACH(pack, PACKS) unpack(gpu::reinterpret<Elements>(packs[pack]), pack, share.a);
+    }
 }
 
 template <typename Element, typename Word>
@@ -198,12 +225,14 @@ INLINE void transfer(Share<Word> &share, const Word *b, Step step)
     with_size<Word>(dtype, [&](auto element) {
         using Element = decltype(element);
         if constexpr (Operation == GPU_LOAD)
-            load<Element>(share, step.extra());
+            load<Element>(share, step.extra(), dtype == GPU_INT8 || dtype == GPU_INT16);
         else if constexpr (Operation == GPU_STORE && sizeof(Element) < sizeof(Word))
             store<Element>(share, step.extra());
         else if constexpr (Operation == GPU_GATHER)
             gather<Element>(share, step.extra(), b[0]);
     });
+    if (Operation == GPU_LOAD && dtype != GPU_BOOL && !is_encoded(dtype))
+        return;
     if (READS || Operation == GPU_NARROW || is_encoded(dtype))
         decode<READS || Operation == GPU_NARROW>(dtype, share.a);
 }

@@ -12,7 +12,7 @@ enum { MOST_DIGITS = 6 };
 /* The first digit of a float is wide enough that only NaN has the highest. */
 struct digits {
     unsigned bits;
-    uint8_t widths[MOST_DIGITS];
+    uint8_t widths[MOST_DIGITS + 1]; /* up to a 0 */
 };
 
 static const struct digits DIGITS_BY_BYTES[] = {
@@ -130,7 +130,7 @@ struct selection {
     uint16_t bits;  /* of each row, in the order of its value */
     unsigned shift; /* the bits below this are still to be found */
     uint16_t line_count;
-    uint16_t row_lines; /* or 0 while there is one line */
+    uint16_t first_cells; /* of each row's line, or negative if it has none */
 
     /* For each target. */
     uint16_t lines;
@@ -146,19 +146,15 @@ struct selection {
 static void count_digits(const struct search *search, struct selection *selection, unsigned width)
 {
     struct gpu_builder *builder = search->builder;
-    uint16_t radix = gpu_add_int64(builder, 1 << width);
-    selection->shift -= width;
-    uint16_t digit =
-        gpu_add_step(builder, GPU_DIGIT, GPU_INT32,
-                     (uint16_t[]){selection->bits, gpu_add_int64(builder, selection->shift),
-                                  gpu_add_int64(builder, (1 << width) - 1)},
-                     3);
     struct gpu_rows rows = *search->rows;
+    selection->shift -= width;
     rows.cell = selection->cells =
-        selection->row_lines
-            ? gpu_add_pair(builder, selection->row_lines, digit, selection->line_count, radix)
-            : digit;
-    rows.cell_count = apply(search, GPU_MULTIPLY, selection->line_count, radix);
+        gpu_add_step(builder, GPU_DIGIT, GPU_INT32,
+                     (uint16_t[]){selection->bits, selection->first_cells,
+                                  gpu_add_int64(builder, selection->shift),
+                                  gpu_add_int64(builder, (1 << width) - 1)},
+                     4);
+    rows.cell_count = apply_integer(search, GPU_MULTIPLY, selection->line_count, 1 << width);
     selection->counts = gpu_rows_count(builder, &rows);
     selection->totals = gpu_add_cumsum(builder, selection->counts);
 }
@@ -171,7 +167,8 @@ static uint16_t count_before(const struct search *search, const struct selection
 }
 
 /* Finds each target's digit. Targets that share it take one line in the next table. */
-static void choose_digits(const struct search *search, struct selection *selection, unsigned width)
+static void choose_digits(const struct search *search, struct selection *selection, unsigned width,
+                          unsigned next_width)
 {
     struct gpu_builder *builder = search->builder;
     uint16_t first = apply_integer(search, GPU_MULTIPLY, selection->lines, 1 << width);
@@ -196,9 +193,12 @@ static void choose_digits(const struct search *search, struct selection *selecti
         gpu_rows_extreme(builder, &targets, gpu_add_cast(builder, numbers, GPU_UINT64), true);
     uint16_t lines =
         apply_integer(search, GPU_SUBTRACT, gpu_add_cast(builder, owners, GPU_INT32), 1);
-    selection->lines =
-        gpu_add_cast(builder, gather(search, lines, gpu_add_stored(builder, cell)), GPU_INT64);
-    selection->row_lines = gpu_add_finding(builder, GPU_LOOKUP, selection->cells, lines);
+    owners =
+        gather(search, gpu_add_cast(builder, owners, GPU_INT64), gpu_add_stored(builder, cell));
+    selection->lines = apply_integer(search, GPU_SUBTRACT, owners, 1);
+    selection->first_cells =
+        gpu_add_finding(builder, GPU_LOOKUP, selection->cells,
+                        apply_integer(search, GPU_MULTIPLY, lines, 1 << next_width));
     selection->line_count = search->target_count;
 }
 
@@ -233,12 +233,16 @@ static struct picked select_by_digits(const struct search *search)
     enum gpu_dtype dtype = gpu_dtype_of(builder, search->vector);
     bool is_short = digits->bits < 32;
     int64_t lowest = is_short ? (int64_t)gpu_dtype_lowest(dtype) : 0;
+    uint16_t first_cells = gpu_add_integer(builder, GPU_INT32, 0);
+    if (search->rows->cell)
+        first_cells = gpu_add_pair(builder, search->rows->cell, first_cells, search->group_count,
+                                   gpu_add_int64(builder, 1 << digits->widths[0]));
     struct selection selection = {is_short
                                       ? apply_integer(search, GPU_SUBTRACT, search->vector, lowest)
                                       : gpu_add_order(builder, search->vector),
                                   digits->bits,
                                   search->group_count,
-                                  search->rows->cell,
+                                  first_cells,
                                   find_target_groups(search),
                                   .found_bits = gpu_add_int64(builder, 0)};
     struct picked picked = {0};
@@ -248,7 +252,7 @@ static struct picked select_by_digits(const struct search *search)
             picked = count_groups(search, &selection, digits->widths[digit]);
             selection.ranks = find_ranks(search, picked.number_count);
         }
-        choose_digits(search, &selection, digits->widths[digit]);
+        choose_digits(search, &selection, digits->widths[digit], digits->widths[digit + 1]);
     }
     picked.targets =
         is_short ? apply_integer(search, GPU_ADD, selection.found_bits, lowest)
