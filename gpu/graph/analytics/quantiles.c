@@ -133,8 +133,8 @@ struct selection {
     uint16_t first_cells; /* of each row's line, or negative if it has none */
 
     /* For each target. */
-    uint16_t lines;
-    uint16_t ranks; /* in its line */
+    uint16_t firsts; /* the first cell of its line */
+    uint16_t ranks;  /* in its line */
     uint16_t found_bits;
 
     /* For each cell of the last digit's table. */
@@ -171,7 +171,7 @@ static void choose_digits(const struct search *search, struct selection *selecti
                           unsigned next_width)
 {
     struct gpu_builder *builder = search->builder;
-    uint16_t first = apply_integer(search, GPU_MULTIPLY, selection->lines, 1 << width);
+    uint16_t first = selection->firsts;
     uint16_t rank =
         apply(search, GPU_ADD, selection->ranks, count_before(search, selection, first));
     uint16_t narrow_cell = apply_integer(
@@ -193,12 +193,10 @@ static void choose_digits(const struct search *search, struct selection *selecti
         gpu_rows_extreme(builder, &targets, gpu_add_cast(builder, numbers, GPU_UINT64), true);
     uint16_t lines =
         apply_integer(search, GPU_SUBTRACT, gpu_add_cast(builder, owners, GPU_INT32), 1);
-    owners =
-        gather(search, gpu_add_cast(builder, owners, GPU_INT64), gpu_add_stored(builder, cell));
-    selection->lines = apply_integer(search, GPU_SUBTRACT, owners, 1);
-    selection->first_cells =
-        gpu_add_finding(builder, GPU_LOOKUP, selection->cells,
-                        apply_integer(search, GPU_MULTIPLY, lines, 1 << next_width));
+    uint16_t firsts = apply_integer(search, GPU_MULTIPLY, lines, 1 << next_width);
+    selection->first_cells = gpu_add_finding(builder, GPU_LOOKUP, selection->cells, firsts);
+    selection->firsts =
+        gpu_add_cast(builder, gather(search, firsts, gpu_add_stored(builder, cell)), GPU_INT64);
     selection->line_count = search->target_count;
 }
 
@@ -237,14 +235,14 @@ static struct picked select_by_digits(const struct search *search)
     if (search->rows->cell)
         first_cells = gpu_add_pair(builder, search->rows->cell, first_cells, search->group_count,
                                    gpu_add_int64(builder, 1 << digits->widths[0]));
-    struct selection selection = {is_short
-                                      ? apply_integer(search, GPU_SUBTRACT, search->vector, lowest)
-                                      : gpu_add_order(builder, search->vector),
-                                  digits->bits,
-                                  search->group_count,
-                                  first_cells,
-                                  find_target_groups(search),
-                                  .found_bits = gpu_add_int64(builder, 0)};
+    struct selection selection = {
+        is_short ? apply_integer(search, GPU_SUBTRACT, search->vector, lowest)
+                 : gpu_add_order(builder, search->vector),
+        digits->bits,
+        search->group_count,
+        first_cells,
+        apply_integer(search, GPU_MULTIPLY, find_target_groups(search), 1 << digits->widths[0]),
+        .found_bits = gpu_add_int64(builder, 0)};
     struct picked picked = {0};
     for (size_t digit = 0; selection.shift > 0; digit++) {
         count_digits(search, &selection, digits->widths[digit]);
