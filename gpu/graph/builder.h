@@ -53,11 +53,9 @@ static inline uint16_t gpu_length_of(const struct gpu_builder *builder, uint16_t
     return builder->status ? 0 : gpu_node_of(builder, vector)->length;
 }
 
-/* The most that a length can be, as far as is known now. */
 static inline size_t gpu_most_length(const struct gpu_builder *builder, uint16_t length)
 {
-    const struct gpu_node *node = gpu_node_of(builder, length);
-    return node->is_known ? node->value.bits : builder->graph->longest_length;
+    return gpu_graph_most_length(builder->graph, length);
 }
 
 static inline bool gpu_is_known_true(const struct gpu_builder *builder, uint16_t condition)

@@ -104,6 +104,13 @@ enum gpu_status gpu_guard_fail(const struct gpu_graph *graph, const struct gpu_g
 /* Of a known scalar. */
 struct gpu_literal gpu_node_literal(const struct gpu_node *node);
 
+/* The most that a length can be, as far as is known now. */
+static inline size_t gpu_graph_most_length(const struct gpu_graph *graph, uint16_t length)
+{
+    const struct gpu_node *node = &graph->nodes[length];
+    return node->is_known ? node->value.bits : graph->longest_length;
+}
+
 static inline bool gpu_node_reads_table(const struct gpu_node *node)
 {
     return node->operation == GPU_GATHER || node->operation == GPU_LOOKUP ||

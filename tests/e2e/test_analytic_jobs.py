@@ -349,6 +349,14 @@ def test_temporary_memory_counts_in_vector_memory(start):
         assert daemon.compute("sum(histogram(x, 64))").json()["result"] == 100_000
 
 
+def test_a_few_keys_that_lie_far_apart_need_little_memory(start):
+    inputs = {"x": [4, 1, 3], "k": [0, 16_000_000, 5]}
+    with start("--vector-memory", "1MiB") as daemon:
+        for first in ["sum(x, by=k)", "sum(x, by=x - 1, groups=max(x))[:3]"]:
+            reply = daemon.compute({"a": first, "b": "sum(x[x > 1], by=k[x > 1])"}, inputs=inputs)
+            assert reply.json()["results"]["b"]["result"] == [4, 3]
+
+
 @pytest.fixture
 def endless_sort(backend):
     """It takes many seconds, of which a test lets only the start run."""

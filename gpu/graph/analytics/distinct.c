@@ -23,6 +23,16 @@ static uint16_t is_at_most(struct gpu_builder *builder, uint16_t real, double mo
     return gpu_add_binary(builder, GPU_LESS_EQUAL, real, gpu_add_real(builder, GPU_FLOAT64, most));
 }
 
+/* Whether a table for a span of this float64 length costs no more than the rows do. */
+static uint16_t is_modest(struct gpu_builder *builder, uint16_t length, uint16_t row_count)
+{
+    uint16_t most =
+        gpu_add_binary(builder, GPU_MAXIMUM, gpu_add_cast(builder, row_count, GPU_FLOAT64),
+                       gpu_add_real(builder, GPU_FLOAT64, ALWAYS_DENSE_SPAN));
+    return both(builder, gpu_add_binary(builder, GPU_LESS_EQUAL, length, most),
+                is_at_most(builder, length, GPU_MAX_CELLS));
+}
+
 static uint16_t check_whole(struct gpu_builder *builder, struct gpu_rows rows, uint16_t vector)
 {
     if (!gpu_dtype_is_real(gpu_class_of(builder, vector)))
@@ -50,10 +60,8 @@ static struct span find_span(struct gpu_builder *builder, uint16_t vector, bool 
         gpu_add_binary(builder, GPU_ADD, gpu_add_binary(builder, GPU_SUBTRACT, high, low), one);
     uint16_t is_dense = gpu_add_integer(builder, GPU_BOOL, true);
     if (!gpu_dtype_is_integer(dtype) || gpu_dtype_bytes(dtype) > sizeof(int16_t)) {
-        size_t most = size_min(size_max(gpu_most_length(builder, rows.length), ALWAYS_DENSE_SPAN),
-                               GPU_MAX_CELLS);
         uint16_t is_exact = is_at_most(builder, gpu_add_unary(builder, GPU_ABS, low), 0x1p52);
-        is_dense = both(builder, both(builder, is_exact, is_at_most(builder, length, (double)most)),
+        is_dense = both(builder, both(builder, is_exact, is_modest(builder, length, rows.length)),
                         check_whole(builder, rows, vector));
     }
     length = gpu_add_where(builder, is_dense, gpu_add_cast(builder, length, GPU_INT64),

@@ -1,6 +1,7 @@
 /* The three kinds of key that `by` takes: bins, whole numbers below `groups`, and distinct values.
  */
 #include <float.h>
+#include <math.h>
 
 #include "gpu/graph/analytics/analytics.h"
 
@@ -16,6 +17,12 @@ struct range {
     uint16_t low, high;
 };
 
+static void allow_for_cells(struct gpu_builder *builder, double count)
+{
+    builder->graph->longest_length =
+        size_max(builder->graph->longest_length, (size_t)fmin(count, GPU_MAX_CELLS));
+}
+
 uint16_t gpu_limit_cells(struct gpu_builder *builder, uint16_t rows, uint16_t columns)
 {
     uint16_t product =
@@ -24,8 +31,8 @@ uint16_t gpu_limit_cells(struct gpu_builder *builder, uint16_t rows, uint16_t co
     uint16_t most = gpu_add_real(builder, GPU_FLOAT64, GPU_MAX_CELLS);
     GPU_REQUIRE(builder, gpu_add_binary(builder, GPU_LESS_EQUAL, product, most),
                 "$f would make $0 groups or bins, and the most is $1.", .shown = {product, most});
-    if (!gpu_node_of(builder, product)->is_known)
-        builder->graph->longest_length = size_max(builder->graph->longest_length, GPU_MAX_CELLS);
+    allow_for_cells(builder, (double)gpu_most_length(builder, rows) *
+                                 (double)gpu_most_length(builder, columns));
     return gpu_add_binary(builder, GPU_MULTIPLY, rows, columns);
 }
 
@@ -33,6 +40,16 @@ static uint16_t limit_count(struct gpu_builder *builder, uint16_t count)
 {
     gpu_limit_cells(builder, count, gpu_add_int64(builder, 1));
     return count;
+}
+
+/* One that the data decides is not the length of any vector so far, so only the limit bounds it. */
+static uint16_t read_cell_count(struct gpu_builder *builder, const struct gpu_value *value,
+                                int lowest, const char *message)
+{
+    uint16_t count = gpu_read_count(builder, value, lowest, message);
+    if (!gpu_node_of(builder, count)->is_known)
+        allow_for_cells(builder, GPU_MAX_CELLS);
+    return limit_count(builder, count);
 }
 
 /* The smallest or largest finite element as float64, or `otherwise` if there is none. */
@@ -103,9 +120,9 @@ static struct axis make_bins(struct gpu_builder *builder, const struct gpu_key_c
 {
     if (call->groups)
         GPU_REFUSE(builder, "groups does not go with bin, which has its own number of bins.");
-    uint16_t count = limit_count(
-        builder, gpu_read_count(builder, call->bin_count, 1,
-                                "The number of bins must be a whole number from 1, and not $0."));
+    uint16_t count =
+        read_cell_count(builder, call->bin_count, 1,
+                        "The number of bins must be a whole number from 1, and not $0.");
     struct range range = find_range(builder, call, vector);
     uint16_t span = gpu_add_binary(builder, GPU_SUBTRACT, range.high, range.low);
     uint16_t width =
@@ -128,9 +145,8 @@ static struct axis make_bins(struct gpu_builder *builder, const struct gpu_key_c
 static struct axis make_groups(struct gpu_builder *builder, const struct gpu_key_call *call,
                                uint16_t vector)
 {
-    uint16_t count =
-        limit_count(builder, gpu_read_count(builder, call->groups, 0,
-                                            "groups must be a whole number from 0, and not $0."));
+    uint16_t count = read_cell_count(builder, call->groups, 0,
+                                     "groups must be a whole number from 0, and not $0.");
     uint16_t cell = vector;
     if (gpu_class_of(builder, vector) != GPU_INT32) {
         uint16_t is_int32 =
