@@ -26,7 +26,7 @@ bool gpu_cost_is_small(const struct gpu_job *job)
     const struct gpu_program *program = job->program;
     bool is_small =
         is_short(job->pass, job->length) && (!program || program->plan.stage_count <= SMALL_STAGES);
-    for (size_t stage = 1; is_small && program && stage < program->plan.stage_count; stage++)
+    for (size_t stage = 0; is_small && program && stage < program->plan.stage_count; stage++)
         is_small =
             is_short(&program->plan.stages[stage].pass, gpu_program_stage_length(program, stage));
     return is_small &&

@@ -273,8 +273,13 @@ enum gpu_status gpu_program_advance(struct gpu_program *program, struct gpu_erro
 
 size_t gpu_program_stage_length(const struct gpu_program *program, size_t stage)
 {
-    const struct gpu_node *length = &program->graph.nodes[program->plan.stages[stage].length];
-    return length->is_known ? length->value.bits : program->graph.longest_length;
+    const struct gpu_graph *graph = &program->graph;
+    const struct gpu_stage *planned = &program->plan.stages[stage];
+    size_t length = gpu_graph_most_length(graph, planned->length);
+    for (size_t number = 0; number < planned->pass.tally_count; number++)
+        length = size_max(
+            length, gpu_graph_most_length(graph, graph->nodes[planned->tallies[number]].length));
+    return length;
 }
 
 unsigned gpu_program_stage_cost(const struct gpu_program *program, size_t stage)

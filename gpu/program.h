@@ -113,7 +113,7 @@ static inline bool gpu_program_has_later_stage(const struct gpu_program *program
     return program->stage + 1 < program->plan.stage_count;
 }
 
-/* The most elements that a stage can have. */
+/* The most elements that a stage, or a table that it clears and tallies in, can have. */
 size_t gpu_program_stage_length(const struct gpu_program *program, size_t stage);
 
 /* Of one of its elements, in additions. */
