@@ -2,11 +2,11 @@
 #include "gpu/launch.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { LENGTH = 5, LIMIT_BYTES = 4096 };
+enum { LENGTH = 5, LIMIT_BYTES = 4096, TABLE_BYTES = 1 << 18, LONG_LENGTH = 1 << 20 };
 
 static const struct gpu_worker_options OPTIONS = {.backend = &GPU_CPU_BACKEND};
 static struct base_mailbox reclaimer;
-static struct gpu_heap heap = {.limit_bytes = LIMIT_BYTES, .reclaimer = &reclaimer};
+static struct gpu_heap heap = {.reclaimer = &reclaimer};
 static struct gpu_stream *stream;
 static struct gpu_error error;
 
@@ -45,31 +45,49 @@ static enum gpu_status run(struct gpu_program *program)
     return job.status ? job.status : gpu_program_advance(program, &error);
 }
 
-static void try_text(const char *text, struct gpu_default_dtype defaults)
+static void check_result(const struct gpu_program *program)
+{
+    const struct gpu_node *nodes = program->graph.nodes;
+    const struct gpu_node *root = &nodes[program->graph.outputs[0].node];
+    REQUIRE(gpu_node_is_vector(root) ? nodes[root->length].is_known : root->is_known);
+    /* Keys are dropped only from a single group that was broadcast. */
+    uint16_t number = program->graph.outputs[0].grouping;
+    const struct gpu_grouping *grouping = number ? &program->graph.groupings[number - 1] : NULL;
+    size_t group_count = 1;
+    for (size_t key = 0; grouping && key < grouping->key_count; key++) {
+        const struct gpu_node *length = &nodes[nodes[grouping->keys[key].node].length];
+        REQUIRE(length->is_known);
+        group_count *= length->value.bits - grouping->keys[key].is_edges;
+    }
+    REQUIRE(group_count == 1 || gpu_program_result(program, 0).key_count > 0);
+}
+
+/* If the job `seems_long`, a length that the data decides, as that of m[a], gets the methods for
+ * long vectors. Their tables get room once it is planned, so that sources stay short. */
+static void try_text(const char *text, struct gpu_default_dtype defaults, bool seems_long)
 {
     struct gpu_program *program = gpu_program_create();
+    program->graph.longest_length = seems_long ? LONG_LENGTH : 0;
+    heap.limit_bytes = LIMIT_BYTES;
     enum gpu_status status = gpu_script_add_result(&program->script, "", text, &error);
     if (!status) {
         REQUIRE(!gpu_program_begin_binding(program, &error));
         gpu_script_find_uses(&program->script);
         for (size_t name = 0; name < program->script.name_count; name++)
             gpu_program_bind(program, name, bind(program->script.names[name].text));
-        status = gpu_program_plan(program, defaults,
-                                  (struct gpu_program_memory){&heap, .stores = true}, &error);
+        status = gpu_program_plan(
+            program, defaults,
+            (struct gpu_program_memory){&heap, .stores = true, .wants_keys = true}, &error);
     }
+    heap.limit_bytes = seems_long ? TABLE_BYTES : LIMIT_BYTES;
     if (!status)
         status = gpu_program_start(program, &error);
     if (!status)
         status = run(program);
-    const struct gpu_node *root =
-        status ? NULL : &program->graph.nodes[program->graph.outputs[0].node];
-    REQUIRE(
-        root
-            ? program->graph
-                  .nodes[gpu_node_is_vector(root) ? root->length : program->graph.outputs[0].node]
-                  .is_known
-            : status == GPU_VECTOR_MEMORY_FULL ||
-                  (error.position.column > 0 && (size_t)error.position.column <= strlen(text) + 1));
+    if (!status)
+        check_result(program);
+    REQUIRE(!status || status == GPU_VECTOR_MEMORY_FULL ||
+            (error.position.column > 0 && (size_t)error.position.column <= strlen(text) + 1));
     gpu_program_destroy(program);
     REQUIRE(heap.reserved_bytes == 0);
     gpu_heap_reclaim(&heap, OPTIONS.backend, stream);
@@ -84,7 +102,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     char *text = copy_input(data, bytes, 1);
     /* Spaces at the end change nothing else, so the fuzzer can reach each of these. */
     try_text(text,
-             (struct gpu_default_dtype){bytes % GPU_DTYPE_COUNT, bytes % 3 == 0, bytes % 3 == 1});
+             (struct gpu_default_dtype){bytes % GPU_DTYPE_COUNT, bytes % 3 == 0, bytes % 3 == 1},
+             bytes % 2);
     free(text);
     return 0;
 }
