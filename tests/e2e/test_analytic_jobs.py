@@ -249,6 +249,15 @@ def test_64_results_with_different_filters(daemon):
         assert not expected[expr].difference(results[name]), expr
 
 
+def test_the_analytics_that_take_most_planning_run_at_the_limit_of_terms(daemon):
+    """Each level has a length of its own, so it shares no work with the others."""
+    let = {"pair": "(bin(x, 1), x)", "level0": "x"}
+    for level in range(1, 6):
+        let[f"level{level}"] = "nanmedian(" * 98 + f"level{level - 1}" + ", by=pair)" * 98
+    reply = daemon.compute("level5", let=let, inputs={"x": [3, 1, 2]})
+    assert reply.json().get("result") == [1, 2, 3], reply.body
+
+
 def test_a_brush_reads_each_column_once(start):
     generator, length = np.random.default_rng(0), 70_001
     columns = {
@@ -350,7 +359,7 @@ def test_temporary_memory_counts_in_vector_memory(start):
 
 
 def test_a_few_keys_that_lie_far_apart_need_little_memory(start):
-    inputs = {"x": [4, 1, 3], "k": [0, 16_000_000, 5]}
+    inputs = {"x": [4, 1, 3], "k": [0, 5, 16_000_000]}
     with start("--vector-memory", "1MiB") as daemon:
         for first in ["sum(x, by=k)", "sum(x, by=x - 1, groups=max(x))[:3]"]:
             reply = daemon.compute({"a": first, "b": "sum(x[x > 1], by=k[x > 1])"}, inputs=inputs)
