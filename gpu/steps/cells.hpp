@@ -47,7 +47,7 @@ template <typename T> struct CellStep<GPU_BIN, T> {
         const double rounded = (value - low) * reciprocal + ROUNDER;
         const double edge = (rounded - ROUNDER) * width + low;
         const auto bin = int32_t(uint32_t(reinterpret<uint64_t>(rounded)) - (value < edge));
-        return (value >= low) & (value <= high) ? (bin < last ? bin : last) : NO_CELL;
+        return ((value >= low) & (value <= high)) ? (bin < last ? bin : last) : NO_CELL;
     }
 };
 
@@ -61,7 +61,7 @@ template <typename T> struct CellStep<GPU_PAIR, T> {
 
     GPU_INLINE int32_t operator()(uint32_t row, uint32_t column) const
     {
-        return (row < rows) & (column < columns) ? int32_t(row * columns + column) : NO_CELL;
+        return ((row < rows) & (column < columns)) ? int32_t(row * columns + column) : NO_CELL;
     }
 };
 

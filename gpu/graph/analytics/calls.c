@@ -124,7 +124,9 @@ static struct gpu_value build_sequence(struct gpu_builder *builder, const struct
 struct gpu_value gpu_build_analytic(struct gpu_builder *builder, const struct gpu_call *call)
 {
     const struct gpu_value *window = gpu_call_argument(call, "window");
-    if (call->arguments[0] && !gpu_check_vector(builder, call->arguments[0]))
+    if (!call->arguments[0]) /* count() */
+        return gpu_build_reduction_of_rows(builder, call);
+    if (!gpu_check_vector(builder, call->arguments[0]))
         return *call->arguments[0];
     if (window)
         return build_window(builder, call, window);

@@ -17,8 +17,8 @@ struct reduction {
     enum gpu_operation operation; /* never a nan form */
     bool skips_nan;
     bool is_selective; /* with `where` or `by`, so that there may be no rows to reduce */
-    const struct gpu_value *value; /* NULL for a count of rows */
-    uint16_t vector;
+    const struct gpu_value *value;
+    uint16_t vector; /* 0 for a count of rows, which has no value */
     struct gpu_rows rows;
 };
 
@@ -282,16 +282,16 @@ struct gpu_value gpu_build_reduction_of_rows(struct gpu_builder *builder,
     const struct gpu_value *where = gpu_call_argument(call, "where");
     const struct gpu_value *every = gpu_call_argument(call, "every");
     struct gpu_grouping grouping = {0};
-    struct gpu_value value;
+    struct gpu_value value = {0};
     reduction.is_selective = where || call->key_count > 0;
     *rows = find_all_rows(&reduction, where);
     if (reduction.value) {
         value = *reduction.value;
         if (gpu_value_is_literal(&value))
             value = gpu_value_cast(builder, &value, gpu_values_promote(&value, 1), true);
-        reduction.value = &value;
         reduction.vector = gpu_rows_fit(builder, rows, value.node);
     }
+    reduction.value = &value;
     uint16_t fractions = read_fractions(&reduction, &grouping);
     if (every && call->key_count > 0)
         GPU_REFUSE(builder, "$f takes by or every, and not both.");
@@ -306,7 +306,7 @@ struct gpu_value gpu_build_reduction_of_rows(struct gpu_builder *builder,
         result =
             gpu_rows_quantiles(builder, rows, reduction.vector, fractions, reduction.skips_nan);
     } else {
-        if (reduction.skips_nan && reduction.value)
+        if (reduction.skips_nan && reduction.vector)
             *rows = gpu_rows_without_nan(builder, *rows, reduction.vector);
         result = reduce(&reduction);
     }
