@@ -59,6 +59,11 @@ struct gpu_backend {
     enum gpu_status (*take_turn)(struct gpu_stream *stream, const struct gpu_routine *routine,
                                  size_t turn, struct gpu_error *error);
 
+    /* Between these two, a pass that has no findings may return before it is done. They are NULL
+     * for a back end that gains nothing by that. */
+    void (*begin_chain)(struct gpu_stream *stream);
+    enum gpu_status (*end_chain)(struct gpu_stream *stream, struct gpu_error *error);
+
     enum gpu_status (*measure)(struct gpu_stream *stream, const struct gpu_routine *routine,
                                struct gpu_needs *needs, struct gpu_error *error);
 };

@@ -102,14 +102,41 @@ static void finish(struct gpu_job *job, int64_t now_ns)
     base_mailbox_post(job->reply_to, &job->message);
 }
 
+/* Analytics have many short stages, and waiting for each would take longer than they do. So the
+ * large lane queues them one behind another. It also frees what they let go of, in the same order.
+ * The job's pace is that of the whole chain. */
+static enum gpu_status run_chain(struct gpu_lane *lane, struct gpu_launch *launch,
+                                 struct gpu_error *error)
+{
+    const struct gpu_backend *backend = launch->backend;
+    struct gpu_heap *heap = &lane->worker->heap;
+    struct gpu_job *job = launch->jobs[0];
+    backend->begin_chain(lane->stream);
+    enum gpu_status status = gpu_launch_run(launch, lane->stream, error);
+    while (!status && gpu_launch_may_run_on(launch)) {
+        launch->earlier_cost += job->cost.per_element * (double)launch->lengths[0];
+        if (gpu_launch_continue(job))
+            job->cost = gpu_cost_estimate(job, backend);
+        if (atomic_load(&heap->discarded))
+            gpu_heap_reclaim(heap, backend, lane->stream);
+        gpu_launch_run_on(launch, lane->stream);
+        status = gpu_launch_run(launch, lane->stream, error);
+    }
+    struct gpu_error later_error;
+    enum gpu_status ended = backend->end_chain(lane->stream, status ? &later_error : error);
+    return status ? status : ended;
+}
+
 /* If the launch hangs, another thread can still fail the jobs behind it. */
-static enum gpu_status run_parked(struct gpu_lane *lane, const struct gpu_launch *launch,
+static enum gpu_status run_parked(struct gpu_lane *lane, struct gpu_launch *launch,
                                   struct gpu_error *error)
 {
     bool parks = lane->waiting != NULL;
     if (parks)
         atomic_store(&lane->parked, lane->waiting);
-    enum gpu_status status = gpu_launch_run(launch, lane->stream, error);
+    bool chains = !lane->urgent && launch->backend->begin_chain && gpu_launch_may_run_on(launch);
+    enum gpu_status status =
+        chains ? run_chain(lane, launch, error) : gpu_launch_run(launch, lane->stream, error);
     if (parks && !atomic_exchange(&lane->parked, NULL)) {
         lane->waiting = NULL;
         lane->waiting_end = &lane->waiting;
@@ -124,7 +151,8 @@ static void note_paces(const struct gpu_launch *launch, int64_t ns)
     double total = 0;
     for (size_t index = 0; index < launch->job_count; index++)
         total += costs[index] =
-            launch->jobs[index]->cost.per_element * (double)launch->lengths[index];
+            launch->jobs[index]->cost.per_element * (double)launch->lengths[index] +
+            launch->earlier_cost;
     for (size_t index = 0; index < launch->job_count; index++) {
         if (costs[index] > 0)
             gpu_schedule_note_pace(launch->jobs[index], costs[index],
@@ -168,7 +196,7 @@ static bool run_launch(struct gpu_lane *lane)
     for (size_t index = 0; index < launch.job_count; index++) {
         struct gpu_job *job = launch.jobs[index];
         if (!gpu_launch_continue(job)) {
-            if (!job->status && launch.lengths[index] > 0)
+            if (!job->status && (launch.lengths[index] > 0 || launch.earlier_cost > 0))
                 gpu_failures_note_success(&lane->worker->failures);
             launch.jobs[finished++] = job;
             continue;

@@ -3,7 +3,11 @@
 /* Of each operand on the host. Between launches, a lane may move on to another job. */
 #define LAUNCH_HOST_BYTES (16 * MIB)
 
-enum { MANY_CELLS = 8192, SCATTERED_WEIGHT = 10 };
+enum {
+    MANY_CELLS = 8192,
+    SCATTERED_WEIGHT = 10,
+    STAGES_PER_LAUNCH = 256, /* that take as long as a full one, if they are all empty */
+};
 
 void gpu_launch_init(struct gpu_launch *launch, const struct gpu_worker_options *options,
                      bool is_urgent)
@@ -11,6 +15,7 @@ void gpu_launch_init(struct gpu_launch *launch, const struct gpu_worker_options 
     const struct gpu_backend *backend = options->backend;
     launch->backend = backend;
     launch->device = options->device;
+    launch->earlier_cost = 0;
     launch->most_work =
         backend->launch_work * (backend->pin || is_urgent ? 1 : size_max(options->cores, 1));
     launch->host_bytes = launch->work = launch->job_count = launch->piece_count =
@@ -150,6 +155,20 @@ enum gpu_status gpu_launch_run(const struct gpu_launch *launch, struct gpu_strea
         status = backend->take_turn(stream, &launch->turns[index]->routine,
                                     launch->turns[index]->turns_begun - 1, error);
     return status;
+}
+
+bool gpu_launch_may_run_on(const struct gpu_launch *launch)
+{
+    const struct gpu_job *job = launch->jobs[0];
+    return launch->job_count == 1 && !job->status && job->launched_length == job->length &&
+           job->program && gpu_program_has_later_stage(job->program) && has_room_for_piece(launch);
+}
+
+void gpu_launch_run_on(struct gpu_launch *launch, struct gpu_stream *stream)
+{
+    launch->job_count = launch->piece_count = launch->turn_count = launch->address_count = 0;
+    launch->work += launch->most_work / STAGES_PER_LAUNCH;
+    gpu_launch_add(launch, stream, launch->jobs[0]);
 }
 
 bool gpu_launch_continue(struct gpu_job *job)

@@ -12,6 +12,7 @@ struct gpu_launch {
     size_t most_work;
     size_t host_bytes; /* of each operand on the host */
     size_t work;
+    double earlier_cost; /* of the stages that it has run on from */
     size_t job_count;
     size_t piece_count;
     size_t turn_count;
@@ -38,6 +39,12 @@ static inline bool gpu_launch_is_empty(const struct gpu_launch *launch)
 
 MUST_CHECK enum gpu_status gpu_launch_run(const struct gpu_launch *launch,
                                           struct gpu_stream *stream, struct gpu_error *error);
+
+/* Whether the launch has one job, whose next stage it could go on to without taking too long. */
+bool gpu_launch_may_run_on(const struct gpu_launch *launch);
+
+/* After the launch has run, if it may. It holds that stage in place of the last. */
+void gpu_launch_run_on(struct gpu_launch *launch, struct gpu_stream *stream);
 
 /* After the launch has run. Moves the job on to its next pass if it is time, and says whether it
  * needs another launch. */

@@ -28,13 +28,6 @@ void find_cells(gpu::CellStep<Operation, T> step, const void *a, const void *b, 
          [=](size_t row) { return step(values[row], gpu::READS_B<Operation> ? columns[row] : 0); });
 }
 
-template <typename T>
-void filter(const T *values, T low, T high, uint8_t *__restrict kept, size_t length)
-{
-    for (size_t row = 0; row < length; row++)
-        kept[row] &= (values[row] >= low) & (values[row] <= high);
-}
-
 } // namespace
 
 void Rows::begin_filtering()
@@ -42,6 +35,14 @@ void Rows::begin_filtering()
     if (!is_filtered)
         std::fill_n(kept, length, 1);
     is_filtered = true;
+}
+
+void Rows::keep_passed(size_t filter)
+{
+    begin_filtering();
+    for (size_t row = 0, end = length; row < end; row++)
+        kept[row] &= passed[filter][row];
+    is_listed = false;
 }
 
 // Without a branch, which a filter's pattern would defeat.
@@ -101,12 +102,16 @@ bool Rows::take_in_class(const gpu_step &step, const void *a, const void *b, voi
     switch (step.operation) {
         GPU_CELL_STEPS(CELL_CASE)
     case GPU_FILTER:
-        begin_filtering();
-        filter(values, constant(step.extra), constant(step.extra + 1), kept, length);
-        is_listed = false;
+        fill(passed[step.b.index], length,
+             [=, low = constant(step.extra), high = constant(step.extra + 1)](size_t row) {
+                 return (values[row] >= low) & (values[row] <= high);
+             });
+        keep_passed(step.b.index);
         return false;
-    case GPU_UNFILTER:
+    case GPU_REFILTER:
         is_filtered = is_listed = false;
+        for (unsigned bits = step.extra << 8 | step.b.index; bits; bits &= bits - 1)
+            keep_passed(__builtin_ctz(bits));
         return false;
     case GPU_MASK:
         begin_filtering();

@@ -32,10 +32,12 @@ class Rows
     bool is_filtered = false;
     bool is_listed = false;
     size_t listed_count = 0;
-    uint8_t kept[TILE_LENGTH];   // 0 or 1 for each row, if they are filtered
+    uint8_t kept[TILE_LENGTH]; // 0 or 1 for each row, if they are filtered
+    uint8_t passed[GPU_MAX_FILTERS][TILE_LENGTH];
     uint8_t listed[TILE_LENGTH]; // the numbers of those that are kept
 
     void begin_filtering();
+    void keep_passed(size_t filter);
     void list();
     void number_runs(uint64_t run_length, int32_t *cells) const;
     template <typename T> void tally(const gpu_step &step, const void *a, const T *b);

@@ -139,6 +139,8 @@ const struct gpu_backend *gpu_cuda_backend(void)
         .free = free_data,
         .sweep = gpu_cuda_sweep,
         .take_turn = gpu_cuda_take_turn,
+        .begin_chain = gpu_cuda_begin_chain,
+        .end_chain = gpu_cuda_end_chain,
         .measure = gpu_cuda_measure,
     };
     return &BACKEND;

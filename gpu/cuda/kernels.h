@@ -25,7 +25,7 @@ enum {
  *
  * It has every cell, 2^shift times over so that fewer threads meet at one. Counts have 32 bits
  * there, no copies, and a last cell for the rows that are left out. Or else it is a cache of
- * 2^shift cells followed by their 32-bit tags, which the first rows to come claim. */
+ * 2^shift cells followed by their 32-bit tags, which the commonest cells claim. */
 struct gpu_tally_layout {
     uint32_t cell_count;
     uint16_t offset_bytes;
@@ -33,11 +33,10 @@ struct gpu_tally_layout {
     uint8_t shift; /* with GPU_TALLY_CACHED added for a cache */
 };
 
-enum { GPU_TALLY_CACHED = 0x80, GPU_PLACE_SIZE_WORDS = (GPU_MAX_PLACES + 7) / 8 };
+enum { GPU_TALLY_CACHED = 0x80 };
 
 union gpu_word {
     struct gpu_tally_layout tally;
-    uint8_t place_bytes[8];
     union gpu_number constant;
     struct gpu_step step;
     void *d_address;
@@ -63,7 +62,7 @@ struct gpu_row {
     uint8_t slot_count;
     uint8_t reduction_count;
     uint8_t tally_count; /* their layouts come before the steps, the last one first */
-    uint8_t prefetch;
+    uint8_t filter_count;
 };
 
 enum { GPU_ROW_WORDS = sizeof(struct gpu_row) / sizeof(union gpu_word) };
@@ -76,8 +75,7 @@ static inline size_t gpu_count_reporting_blocks(size_t blocks)
 /* All that one kernel does. It travels as parameters, so that no block reads it from the host. */
 struct gpu_batch {
     bool is_wide;
-    bool has_row_steps; /* and so only one row */
-    union gpu_word sizes[5];
+    bool has_row_steps;  /* and so only one row */
     size_t columns;      /* the most blocks in a row */
     size_t thread_bytes; /* the most shared memory that a row needs */
     size_t row_count;

@@ -6,10 +6,6 @@
 
 #include "gpu/cuda/sweep/block.cuh"
 
-#ifndef ROW_BLOCKS
-#define ROW_BLOCKS GPU_BLOCKS_PER_MULTIPROCESSOR
-#endif
-
 namespace
 {
 
@@ -22,7 +18,7 @@ constexpr unsigned ADDRESSES_AT = CONSTANTS_AT + GPU_MAX_CONSTANTS;
 
 struct Parameters {
     gpu_row row;
-    gpu_word words[ADDRESSES_AT + GPU_MAX_PLACES + 6];
+    gpu_word words[ADDRESSES_AT + GPU_MAX_PLACES];
 };
 
 template <typename Word, int Blocks>
@@ -54,7 +50,6 @@ cudaError_t gpu_cuda_launch_rows(cudaStream_t stream, const gpu_batch *batch)
     std::copy(words + tallies_at, words + row.addresses_at,
               parameters.words + STEPS_AT - row.tally_count);
     std::copy(words + row.addresses_at, words + batch->word_count, parameters.words + ADDRESSES_AT);
-    std::copy_n(batch->sizes, 5, parameters.words + 490);
     void *arguments[] = {&parameters};
     const cudaError_t result = cudaLaunchKernel(
 #ifdef NARROW_ONLY

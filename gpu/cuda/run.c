@@ -20,7 +20,7 @@ _Static_assert(GPU_SMALL_VECTOR_BYTES <= (size_t)GPU_FEW_BLOCKS * GPU_TILE_BYTES
                "the small lane never needs the memory for merges, which a device has once");
 _Static_assert(1 + GPU_FEW_BLOCKS * GPU_MAX_REDUCTIONS <= GPU_STREAM_REPORTS, "any one piece fits");
 _Static_assert(GPU_ROW_WORDS + GPU_MAX_PLACES + GPU_MAX_CONSTANTS + GPU_MAX_STEPS +
-                       GPU_MAX_TALLIES + GPU_PLACE_SIZE_WORDS <=
+                       GPU_MAX_TALLIES <=
                    GPU_BATCH_WORDS,
                "any one piece fits");
 
@@ -44,7 +44,7 @@ static size_t count_tallying_blocks(const struct gpu_stream *stream, const struc
 {
     struct gpu_tally_layout layouts[GPU_MAX_TALLIES];
     size_t resident =
-        size_min((size_t)gpu_knob("FIVE", GPU_BLOCKS_PER_MULTIPROCESSOR - pass->is_wide),
+        size_min((size_t)gpu_knob("BLOCKS", GPU_BLOCKS_PER_MULTIPROCESSOR - pass->is_wide),
                  GPU_MULTIPROCESSOR_BYTES / gpu_cuda_lay_out_tallies(pass, layouts));
     return size_min(size_max((size_t)stream->multiprocessor_count, 1) * resident,
                     GPU_MAX_REDUCING_BLOCKS);
@@ -106,8 +106,6 @@ static size_t add_tallies(struct gpu_batch *batch, const struct gpu_pass *pass)
     size_t block_bytes = gpu_cuda_lay_out_tallies(pass, layouts);
     for (size_t number = pass->tally_count; number-- > 0;)
         add_words(batch, &layouts[number], 1);
-    memset(batch->sizes, 0, 40);
-    memcpy(batch->sizes, pass->place_bytes, pass->place_count);
     return size_divide_up(block_bytes, GPU_BLOCK_THREADS);
 }
 
@@ -133,16 +131,14 @@ static cudaError_t add_row(struct packer *packer, const struct gpu_piece *piece,
 
     struct gpu_row *row = &batch->rows[batch->row_count++];
     bool repeats = pass == packer->last_pass;
-    *row = (struct gpu_row){
-        piece->first,
-        piece->length,
-        .blocks = (uint32_t)blocks,
-        .step_count = pass->step_count,
-        .slot_count = pass->slot_count,
-        .reduction_count = pass->reduction_count,
-        .tally_count = pass->tally_count,
-        .prefetch =
-            (uint8_t)(piece->host_places || !pass->tally_count ? 0 : gpu_knob("PREFETCH", 0))};
+    *row = (struct gpu_row){piece->first,
+                            piece->length,
+                            .blocks = (uint32_t)blocks,
+                            .step_count = pass->step_count,
+                            .slot_count = pass->slot_count,
+                            .reduction_count = pass->reduction_count,
+                            .tally_count = pass->tally_count,
+                            .filter_count = pass->filter_count};
     row->constants_at =
         repeats ? row[-1].constants_at : add_words(batch, pass->constants, pass->constant_count);
     if (!repeats)
@@ -192,8 +188,27 @@ static enum gpu_status finish(struct gpu_stream *stream, cudaError_t launched,
                               struct gpu_error *error)
 {
     cudaError_t finished = cudaStreamSynchronize(stream->stream);
+    stream->may_be_running = false;
     return gpu_cuda_check(finished ? finished : launched,
                           finished ? "finish the kernel" : "launch the kernel", error);
+}
+
+static enum gpu_status finish_unless_chained(struct gpu_stream *stream, cudaError_t launched,
+                                             struct gpu_error *error)
+{
+    stream->may_be_running = true;
+    return stream->is_in_chain && !launched ? GPU_OK : finish(stream, launched, error);
+}
+
+void gpu_cuda_begin_chain(struct gpu_stream *stream)
+{
+    stream->is_in_chain = true;
+}
+
+enum gpu_status gpu_cuda_end_chain(struct gpu_stream *stream, struct gpu_error *error)
+{
+    stream->is_in_chain = false;
+    return stream->may_be_running ? finish(stream, cudaSuccess, error) : GPU_OK;
 }
 
 static void read_report(const struct gpu_stream *stream, const struct gpu_piece *piece,
@@ -221,7 +236,8 @@ enum gpu_status gpu_cuda_sweep(struct gpu_stream *stream, const struct gpu_piece
                                                   cudaHostAllocMapped),
                                     "pin host memory", error);
         if (!status)
-            status = finish(stream, launch(stream, pieces + first, end - first), error);
+            status = (reports ? finish : finish_unless_chained)(
+                stream, launch(stream, pieces + first, end - first), error);
         for (size_t index = first, report = 0; reports && index < end && !status;
              report += count_reports(stream, &pieces[index++]))
             read_report(stream, &pieces[index], stream->h_reports + report);
@@ -259,5 +275,6 @@ enum gpu_status gpu_cuda_measure(struct gpu_stream *stream, const struct gpu_rou
 enum gpu_status gpu_cuda_take_turn(struct gpu_stream *stream, const struct gpu_routine *routine,
                                    size_t turn, struct gpu_error *error)
 {
-    return finish(stream, find_kernels(routine)->launch(routine, turn, queue_of(stream)), error);
+    return finish_unless_chained(
+        stream, find_kernels(routine)->launch(routine, turn, queue_of(stream)), error);
 }

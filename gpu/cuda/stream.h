@@ -10,6 +10,8 @@ struct gpu_stream {
     int device;
     int multiprocessor_count;
     int takes_host_pointers;
+    bool is_in_chain;
+    bool may_be_running;
     int has_pools;               /* some vGPUs have none */
     cudaMemPool_t pool;          /* NULL until it is needed, as is the next */
     union gpu_report *h_reports; /* pinned, for blocks to report their findings in */
@@ -20,5 +22,7 @@ enum gpu_status gpu_cuda_sweep(struct gpu_stream *stream, const struct gpu_piece
                                size_t count, struct gpu_error *error);
 enum gpu_status gpu_cuda_take_turn(struct gpu_stream *stream, const struct gpu_routine *routine,
                                    size_t turn, struct gpu_error *error);
+void gpu_cuda_begin_chain(struct gpu_stream *stream);
+enum gpu_status gpu_cuda_end_chain(struct gpu_stream *stream, struct gpu_error *error);
 enum gpu_status gpu_cuda_measure(struct gpu_stream *stream, const struct gpu_routine *routine,
                                  struct gpu_needs *needs, struct gpu_error *error);

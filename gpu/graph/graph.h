@@ -39,8 +39,7 @@ struct gpu_node {
 enum {
     GPU_HIGH_BOUND = 0x100,
     GPU_GRAPH_BUCKETS = 128,
-    GPU_MAX_FILTERS = 16, /* in a chain */
-    GPU_MAX_KEYS = 3,     /* a list of quantiles, by a pair */
+    GPU_MAX_KEYS = 3, /* a list of quantiles, by a pair */
 };
 
 /* A condition that must hold everywhere, or the job fails. */

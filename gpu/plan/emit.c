@@ -61,14 +61,38 @@ static bool is_repeated(const uint16_t *operands, size_t position)
            (position > 1 && operands[1] == operands[position]);
 }
 
+/* Returns its place in `list`. */
+static uint8_t append(struct gpu_emitter *emitter, uint16_t *list, uint8_t *count, size_t capacity,
+                      uint16_t item)
+{
+    emitter->overflows |= *count == capacity;
+    if (emitter->overflows)
+        return 0;
+    list[*count] = item;
+    return (*count)++;
+}
+
 // NOLINTBEGIN(misc-no-recursion): GPU_MAX_STEPS bounds it.
 static uint8_t survey(struct gpu_emitter *emitter, const uint16_t *operands, size_t count);
 
+/* Filters that make the same test have one number. It is `filter_count` for a new one. */
+static uint8_t number_filter(const struct gpu_emitter *emitter, uint16_t filter)
+{
+    uint8_t number = 0;
+    while (number < emitter->stage.pass.filter_count &&
+           memcmp(node_of(emitter, emitter->filters[number])->arguments,
+                  node_of(emitter, filter)->arguments, 3 * sizeof(uint16_t)) != 0)
+        number++;
+    return number;
+}
+
 static void survey_filter(struct gpu_emitter *emitter, uint16_t filter)
 {
-    for (; filter && emitter->notes[filter].survey != emitter->survey;
-         filter = gpu_node_filter(node_of(emitter, filter))) {
-        emitter->notes[filter].survey = emitter->survey;
+    uint8_t *count = &emitter->stage.pass.filter_count;
+    for (; filter && !emitter->overflows; filter = gpu_node_filter(node_of(emitter, filter))) {
+        if (number_filter(emitter, filter) < *count)
+            continue;
+        append(emitter, emitter->filters, count, GPU_MAX_FILTERS, filter);
         survey(emitter, node_of(emitter, filter)->arguments, 1);
     }
 }
@@ -244,13 +268,18 @@ static bool needs_work(const struct gpu_emitter *emitter, const uint16_t *nodes,
     return false;
 }
 
+static bool is_worth_a_slot(const struct gpu_emitter *emitter, uint16_t node)
+{
+    return emitter->keeping != GPU_KEEP_NONE && !is_direct(emitter, node) &&
+           (emitter->keeping == GPU_KEEP_ALL || !is_in_memory(emitter, node));
+}
+
 static void release_operands(struct gpu_emitter *emitter, const uint16_t *operands, size_t count)
 {
     for (size_t position = 0; position < count; position++) {
         struct gpu_node_notes *notes = &emitter->notes[operands[position]];
         notes->uses -= !is_repeated(operands, position) && notes->uses > 0;
-        bool is_wanted =
-            emitter->keeps_shared && notes->uses > 0 && !is_direct(emitter, operands[position]);
+        bool is_wanted = notes->uses > 0 && is_worth_a_slot(emitter, operands[position]);
         if (notes->slot != GPU_NO_SLOT && !emitter->slot_pins[notes->slot] && !is_wanted) {
             emitter->slot_nodes[notes->slot] = GPU_ABSENT;
             notes->slot = GPU_NO_SLOT;
@@ -292,30 +321,28 @@ static void prepare(struct gpu_emitter *emitter, const uint16_t *operands, size_
     release_operands(emitter, operands, count);
 }
 
-static bool extends(const struct gpu_emitter *emitter, uint16_t filter, uint16_t earlier)
-{
-    while (filter && filter != earlier)
-        filter = gpu_node_filter(node_of(emitter, filter));
-    return filter == earlier;
-}
-
-/* It goes on from the filter in force if it can. No operand of a filter has a filter itself. */
+/* A sweep makes each test once, and remembers its outcome. No operand of one has a filter. */
 static void apply_filter(struct gpu_emitter *emitter, uint16_t filter)
 {
-    if (!extends(emitter, filter, emitter->filter)) {
-        add_step(emitter, (struct gpu_step){GPU_UNFILTER, GPU_INT32, .save_slot = GPU_NO_SLOT});
-        emitter->filter = 0;
+    unsigned wanted = 0;
+    for (; filter && !emitter->overflows; filter = gpu_node_filter(node_of(emitter, filter)))
+        wanted |= 1U << number_filter(emitter, filter);
+    unsigned known = wanted & emitter->known_filters;
+    if (known != emitter->filters_in_force)
+        add_step(emitter, (struct gpu_step){GPU_REFILTER, GPU_INT32, GPU_NO_SLOT,
+                                            (uint8_t)(known >> 8), .b.index = (uint8_t)known});
+    for (uint8_t number = 0; number < emitter->stage.pass.filter_count; number++) {
+        if (!((wanted & ~known) >> number & 1))
+            continue;
+        const struct gpu_node *node = node_of(emitter, emitter->filters[number]);
+        struct gpu_step step = {GPU_FILTER, node->computed_as, GPU_NO_SLOT, .b.index = number};
+        prepare(emitter, node->arguments, 1, &step);
+        step.extra = add_constants(emitter, node->arguments + 1, 2);
+        add_step(emitter, step);
+        emitter->held = node->arguments[0];
     }
-    if (filter == emitter->filter)
-        return;
-    const struct gpu_node *node = node_of(emitter, filter);
-    struct gpu_step step = {GPU_FILTER, node->computed_as, .save_slot = GPU_NO_SLOT};
-    apply_filter(emitter, gpu_node_filter(node));
-    prepare(emitter, node->arguments, 1, &step);
-    step.extra = add_constants(emitter, node->arguments + 1, 2);
-    add_step(emitter, step);
-    emitter->held = node->arguments[0];
-    emitter->filter = filter;
+    emitter->known_filters |= wanted;
+    emitter->filters_in_force = wanted;
 }
 
 static void describe(struct gpu_emitter *emitter, uint16_t number, struct gpu_step *step)
@@ -354,21 +381,10 @@ static void hold(struct gpu_emitter *emitter, uint16_t number)
     describe(emitter, number, &step);
     add_step(emitter, step);
     emitter->held = number;
-    if (emitter->keeps_shared && emitter->notes[number].uses > 1 && !is_direct(emitter, number))
+    if (emitter->notes[number].uses > 1 && is_worth_a_slot(emitter, number))
         save_held(emitter);
 }
 // NOLINTEND(misc-no-recursion)
-
-/* Returns its place in `list`. */
-static uint8_t append(struct gpu_emitter *emitter, uint16_t *list, uint8_t *count, size_t capacity,
-                      uint16_t item)
-{
-    emitter->overflows |= *count == capacity;
-    if (emitter->overflows)
-        return 0;
-    list[*count] = item;
-    return (*count)++;
-}
 
 static void emit_sink(struct gpu_emitter *emitter, const struct gpu_sink *sink)
 {
@@ -403,14 +419,15 @@ static void emit_sink(struct gpu_emitter *emitter, const struct gpu_sink *sink)
 }
 
 static bool try_to_emit(struct gpu_emitter *emitter, const struct gpu_sink *sinks, size_t count,
-                        bool keeps_shared)
+                        enum gpu_keeping keeping)
 {
     emitter->stage.pass = (struct gpu_pass){0};
-    emitter->stage.routine = emitter->filter = 0;
+    emitter->stage.routine = 0;
     emitter->stage.length = node_of(emitter, sinks->operands[0])->length;
     emitter->survey++;
     emitter->surveyed_count = 0;
-    emitter->keeps_shared = keeps_shared;
+    emitter->keeping = keeping;
+    emitter->known_filters = emitter->filters_in_force = 0;
     emitter->overflows = count > GPU_MAX_STEPS;
     emitter->held = GPU_ABSENT;
     memset(emitter->slot_nodes, 0xff, sizeof emitter->slot_nodes);
@@ -426,8 +443,15 @@ static bool try_to_emit(struct gpu_emitter *emitter, const struct gpu_sink *sink
            gpu_pass_thread_bytes(&emitter->stage.pass) + tally_bytes <= GPU_THREAD_MEMORY_BYTES;
 }
 
+/* Tallies put shared memory to better use than slots for columns, which can be loaded again. */
 bool gpu_emit(struct gpu_emitter *emitter, const struct gpu_sink *sinks, size_t count)
 {
-    return try_to_emit(emitter, sinks, count, true) ||
-           (emitter->surveyed_count <= GPU_MAX_STEPS && try_to_emit(emitter, sinks, count, false));
+    const struct gpu_pass *pass = &emitter->stage.pass;
+    bool fits = try_to_emit(emitter, sinks, count, GPU_KEEP_ALL);
+    if (fits && (pass->tally_count == 0 || pass->slot_count <= 1))
+        return true;
+    if (emitter->surveyed_count > GPU_MAX_STEPS)
+        return false;
+    return try_to_emit(emitter, sinks, count, GPU_KEEP_COMPUTED) ||
+           try_to_emit(emitter, sinks, count, fits ? GPU_KEEP_ALL : GPU_KEEP_NONE);
 }

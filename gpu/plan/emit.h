@@ -32,6 +32,9 @@ struct gpu_node_notes {
     size_t survey;
 };
 
+/* Which values stay in slots for their later uses. The others are loaded or worked out again. */
+enum gpu_keeping { GPU_KEEP_ALL, GPU_KEEP_COMPUTED, GPU_KEEP_NONE };
+
 struct gpu_emitter {
     const struct gpu_graph *graph;
     struct gpu_node_notes *notes;
@@ -44,10 +47,12 @@ struct gpu_emitter {
     /* Its own. */
     size_t survey;
     size_t surveyed_count;
-    bool keeps_shared; /* in slots, or else it works them out again */
+    enum gpu_keeping keeping;
     bool overflows;
-    uint16_t held;   /* the node in the accumulator */
-    uint16_t filter; /* that is in force */
+    uint16_t held; /* the node in the accumulator */
+    uint16_t filters[GPU_MAX_FILTERS];
+    unsigned known_filters; /* a bit for each, as has the next */
+    unsigned filters_in_force;
     uint16_t slot_nodes[GPU_MAX_SLOTS];
     uint16_t slot_pins[GPU_MAX_SLOTS];
 };

@@ -20,7 +20,7 @@ constexpr bool READS_B =
 template <gpu_operation Operation, typename T>
 constexpr bool HAS_CLASS = Operation == GPU_DIGIT ? !IS_REAL<T> && !std::is_same_v<T, int64_t>
                            : Operation == GPU_PAIR || Operation == GPU_LOOKUP ||
-                                   Operation == GPU_RUN || Operation == GPU_UNFILTER
+                                   Operation == GPU_RUN || Operation == GPU_REFILTER
                                ? std::is_same_v<T, int32_t>
                                : true;
 

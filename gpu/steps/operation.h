@@ -196,7 +196,7 @@ enum gpu_rule {
 /* Steps that choose rows, and add them to tables. pass.h says what each takes. */
 #define GPU_ROW_STEPS(X)                                                                           \
     X(GPU_FILTER, "", GPU_OWN_RULE, 1, "Leaves out the rows where a is out of a range")            \
-    X(GPU_UNFILTER, "", GPU_OWN_RULE, 1, "Takes every row in again")                               \
+    X(GPU_REFILTER, "", GPU_OWN_RULE, 1, "Goes back to some of the earlier filters")               \
     X(GPU_MASK, "", GPU_OWN_RULE, 1, "a, or a constant in the rows that are left out")             \
     X(GPU_RUN, "", GPU_OWN_RULE, 1, "The run of so many rows that each is in")                     \
     X(GPU_LOOKUP, "", GPU_OWN_RULE, 2, "The cell that a table has at cell a")                      \

@@ -9,10 +9,11 @@
 enum {
     GPU_MAX_PLACES = 33,
     GPU_MAX_STEPS = 256,
-    GPU_MAX_CONSTANTS = 184,
+    GPU_MAX_CONSTANTS = 190,
     GPU_MAX_SLOTS = 5,
     GPU_MAX_REDUCTIONS = 8,
     GPU_MAX_TALLIES = 16,
+    GPU_MAX_FILTERS = 16,
     GPU_MAX_CHECK_STEPS = 32,
     GPU_NO_SLOT = 255,
     /* Slots, reductions and tallies share a block's 48 KiB. This is each thread's part. */
@@ -53,8 +54,10 @@ struct gpu_operand {
  *             run's offset in it. `save_slot` is its scratch memory.
  * ORDER, UNORDER  `extra` is set for descending order.
  * BIN, PAIR, DIGIT  `extra` is the first of their constants.
- * FILTER      `extra` is the constant of the low bound, and the next is the high one. Every row is
- *             in until the first. Only MASK and tallies heed it.
+ * FILTER      `extra` is the constant of the low bound, and the next is the high one. Its number is
+ *             b's index. Every row is in until the first, and only MASK and tallies heed them.
+ * REFILTER    keeps the rows that passed some filters. b's index and `extra` have a bit for each,
+ *             from the lowest.
  * MASK        `extra` is the constant.
  * RUN         `extra` is the constant of the length as int64, and the next is its reciprocal.
  * LOOKUP, SEARCH  `extra` is a whole place, and b its length. A miss gives -1.
@@ -113,6 +116,7 @@ struct gpu_pass {
     uint8_t reduction_count;
     uint8_t check_count;
     uint8_t tally_count;
+    uint8_t filter_count;
     /* Of an element in each place. It is 0 for a whole place, which is on the device, and which the
      * steps reach by indexes of their own. */
     uint8_t place_bytes[GPU_MAX_PLACES];
@@ -129,7 +133,8 @@ static inline size_t gpu_pass_value_bytes(const struct gpu_pass *pass)
 static inline size_t gpu_pass_thread_bytes(const struct gpu_pass *pass)
 {
     return (size_t)pass->slot_count * GPU_SLOT_BYTES +
-           pass->reduction_count * sizeof(struct gpu_partial);
+           pass->reduction_count * sizeof(struct gpu_partial) +
+           pass->filter_count * sizeof(uint16_t);
 }
 
 /* Of one element, in additions. */

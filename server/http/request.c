@@ -12,7 +12,7 @@
 #define SKIPPED_BODY_BYTES (64 * KIB)
 #define STREAM_BLOCK_BYTES (4 * KIB)
 
-enum { GPU_JOB_SPIN_FACTOR = 30 }; /* in which a GPU moves some ten gigabytes */
+enum { GPU_JOB_SPIN_FACTOR = 50 }; /* in which a GPU moves some ten gigabytes */
 
 static void destroy(struct server_request *request)
 {

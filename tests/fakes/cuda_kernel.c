@@ -29,7 +29,8 @@ static struct gpu_pass read_pass(const struct gpu_batch *batch, const struct gpu
                             row->step_count,
                             .is_wide = batch->is_wide,
                             .slot_count = (uint8_t)row->slot_count,
-                            .reduction_count = (uint8_t)row->reduction_count};
+                            .reduction_count = (uint8_t)row->reduction_count,
+                            .filter_count = row->filter_count};
     for (const struct gpu_step *step = pass.steps; step < pass.steps + pass.step_count; step++) {
         fake_require(step->save_slot == GPU_NO_SLOT || step->save_slot < row->slot_count,
                      "a slot is the row's own");
@@ -37,6 +38,8 @@ static struct gpu_pass read_pass(const struct gpu_batch *batch, const struct gpu
                      "a step's values fit in the kernel's");
         fake_require(step->operation < GPU_BIN || (batch->has_row_steps && batch->row_count == 1),
                      "steps for rows have their kernel, which takes one row");
+        fake_require(step->operation != GPU_FILTER || step->b.index < row->filter_count,
+                     "a filter is the row's own");
         note_places(step, &pass);
         pass.check_count += step->operation == GPU_CHECK;
         if ((step->operation == GPU_SUM || step->operation == GPU_SHORT_SUM) &&

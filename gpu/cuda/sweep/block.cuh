@@ -42,25 +42,6 @@ template <typename Word> INLINE void merge_block(const Share<Word> &share)
     }
 }
 
-// Steps read one column after another, and would otherwise wait for memory at each.
-template <typename Word>
-INLINE void prefetch([[maybe_unused]] const Share<Word> &share, [[maybe_unused]] size_t offset)
-{
-#if __CUDA_ARCH__ >= 900
-    const gpu_row &row = share.row;
-    if (threadIdx.x >= GPU_MAX_PLACES || offset + TILE_LENGTH < Word >> row.length)
-        return;
-    const unsigned bytes =
-        share.words[GPU_BATCH_WORDS - 10 + threadIdx.x / 8].place_bytes[threadIdx.x % 8];
-    if (bytes == 0)
-        return;
-    const auto first = uintptr_t(share.template place<char>(threadIdx.x) + offset * bytes);
-    asm volatile(
-        "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first & -uintptr_t{GPU_ALIGNMENT_BYTES}),
-        "r"(TILE_LENGTH<Word> * bytes));
-#endif
-}
-
 template <Steps Known, typename Word> INLINE void sweep_tiles(Share<Word> &share)
 {
     const gpu_row &row = share.row;
@@ -68,11 +49,6 @@ template <Steps Known, typename Word> INLINE void sweep_tiles(Share<Word> &share
     for (size_t offset = first_offset; offset < row.length;
          offset += size_t{row.blocks} * TILE_LENGTH<Word>) {
         const unsigned length = min(row.length - offset, size_t{TILE_LENGTH<Word>});
-        if constexpr (Known == Steps::ALL) {
-            if (row.prefetch)
-                prefetch(share,
-                         offset + (row.prefetch - 1) * size_t{row.blocks} * TILE_LENGTH<Word>);
-        }
         share.enter(offset, length, offset == first_offset);
         interpret<Known>(share, !share.is_first_tile && length == TILE_LENGTH<Word>);
     }

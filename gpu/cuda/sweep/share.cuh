@@ -26,7 +26,7 @@ struct alignas(PACK_LENGTH<Word> * sizeof(Element)) Pack {
     Element elements[PACK_LENGTH<Word>];
 };
 
-// The threads' slots, then their partials, and then the block's tallies.
+// The threads' slots, their partials, what passed their filters, and then the block's tallies.
 extern __shared__ uint4 block_memory[];
 
 INLINE unsigned lane()

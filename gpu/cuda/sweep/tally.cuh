@@ -56,7 +56,10 @@ template <typename Growing, typename Word> struct BlockTally {
         table = share.template place<Cell>(layout.place);
     }
 
-    // A cached cell's number, plus one.
+    // A tag is a cell's number plus one. A cell claims its line by coming twice with no other in
+    // between, which favours the commonest.
+    static constexpr unsigned CLAIMED = 1U << 31;
+
     INLINE unsigned *tags() const
     {
         return reinterpret_cast<unsigned *>(cells + (1U << shift));
@@ -73,10 +76,10 @@ template <typename Growing, typename Word> struct BlockTally {
         Value *own = own_copy(cell);
         if (is_cached) {
             const unsigned line = cell * 0x9e3779b1 >> (32 - shift);
-            unsigned tag = static_cast<volatile unsigned *>(tags())[line];
-            if (tag == 0)
-                tag = atomicCAS(tags() + line, 0, cell + 1);
-            if (tag != 0 && tag != cell + 1)
+            const unsigned tag = static_cast<volatile unsigned *>(tags())[line];
+            if (tag < CLAIMED)
+                atomicCAS(tags() + line, tag, tag == cell + 1 ? tag + CLAIMED : cell + 1);
+            if (tag != cell + 1 + CLAIMED)
                 return grow_atomically<Growing>(table + cell, Cell(value));
             own = reinterpret_cast<Value *>(cells + line);
         }
@@ -99,7 +102,8 @@ template <typename Growing, typename Word> struct BlockTally {
                         Growing::grow(total, cells[line * copies + ((line + copy) & (copies - 1))]);
             }
             if (total != 0)
-                grow_atomically<Growing>(table + (is_cached ? tags()[line] - 1 : line), total);
+                grow_atomically<Growing>(table + (is_cached ? tags()[line] - CLAIMED - 1 : line),
+                                         total);
         }
     }
 };
