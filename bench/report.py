@@ -157,9 +157,7 @@ def render_headline(results: Results) -> str:
         for row in (results["fused"]["rows"] if results["fused"] else [])
         if row["expr"] == "2.5*a+b*c"
     ]
-    return (
-        f"{render_hardware(results)}\n\n{table(['Float32 job', 'gpuserve', 'Comparison'], cells)}"
-    )
+    return f"{render_hardware(results)}\n\n{table(['Job', 'gpuserve', 'Comparison'], cells)}"
 
 
 def render_hardware(results: Results) -> str:

@@ -13,6 +13,8 @@ enum {
     GPU_BLOCK_THREADS = 128,
     /* That leaves a thread 80 registers. With 64 it spills, and a sum takes a fifth longer. */
     GPU_BLOCKS_PER_MULTIPROCESSOR = 6,
+    /* For steps on rows, where 96 registers make a dashboard's sweep a tenth faster. */
+    GPU_ROW_BLOCKS_PER_MULTIPROCESSOR = 5,
     GPU_TILE_BYTES = GPU_BLOCK_THREADS * GPU_SLOT_BYTES, /* of values: what a block takes at once */
     GPU_BATCH_WORDS = 500,                               /* which fit in a kernel's parameters */
     /* A row of more blocks has its batch to itself, and its partials are merged on the device. That

@@ -11,24 +11,22 @@ namespace
 
 using namespace sweep;
 
-// It takes one row, whose words lie at fixed places. That frees the registers that would find them.
-constexpr unsigned STEPS_AT = GPU_MAX_TALLIES;
-constexpr unsigned CONSTANTS_AT = STEPS_AT + GPU_MAX_STEPS;
-constexpr unsigned ADDRESSES_AT = CONSTANTS_AT + GPU_MAX_CONSTANTS;
+// It takes one row, most of whose words lie at fixed places. That frees the registers that would
+// find them. They lie close together, or they would evict one another from the constant cache.
+constexpr unsigned STEPS_AT = GPU_MAX_PLACES + GPU_MAX_TALLIES;
 
 struct Parameters {
     gpu_row row;
-    gpu_word words[ADDRESSES_AT + GPU_MAX_PLACES];
+    gpu_word words[STEPS_AT + GPU_MAX_STEPS + GPU_MAX_CONSTANTS];
 };
 
-template <typename Word, int Blocks>
-__global__ void __launch_bounds__(GPU_BLOCK_THREADS, Blocks)
+template <typename Word>
+__global__ void __launch_bounds__(GPU_BLOCK_THREADS, GPU_ROW_BLOCKS_PER_MULTIPROCESSOR)
     evaluate_rows(const IN_PLACE Parameters parameters)
 {
     gpu_row row = parameters.row;
+    row.addresses_at = 0;
     row.steps_at = STEPS_AT;
-    row.constants_at = CONSTANTS_AT;
-    row.addresses_at = ADDRESSES_AT;
     Share<Word> share(row, parameters.words);
     if (row.tally_count > 0)
         open_tallies(share);
@@ -46,20 +44,15 @@ cudaError_t gpu_cuda_launch_rows(cudaStream_t stream, const gpu_batch *batch)
     const unsigned tallies_at = row.steps_at - row.tally_count;
     Parameters parameters;
     parameters.row = row;
-    std::copy(words + row.constants_at, words + tallies_at, parameters.words + CONSTANTS_AT);
+    parameters.row.constants_at = STEPS_AT + row.step_count;
+    std::copy(words + row.addresses_at, words + batch->word_count, parameters.words);
     std::copy(words + tallies_at, words + row.addresses_at,
               parameters.words + STEPS_AT - row.tally_count);
-    std::copy(words + row.addresses_at, words + batch->word_count, parameters.words + ADDRESSES_AT);
+    std::copy(words + row.constants_at, words + tallies_at,
+              parameters.words + parameters.row.constants_at);
     void *arguments[] = {&parameters};
     const cudaError_t result = cudaLaunchKernel(
-#ifdef NARROW_ONLY
-        evaluate_rows<uint32_t, NARROW_ONLY>,
-#else
-        batch->is_wide   ? evaluate_rows<uint64_t, 5>
-        : getenv("FIVE") ? evaluate_rows<uint32_t, 5>
-                         : evaluate_rows<uint32_t, 6>,
-#endif
-        dim3(row.blocks), dim3(GPU_BLOCK_THREADS), arguments,
-        batch->thread_bytes * GPU_BLOCK_THREADS, stream);
+        batch->is_wide ? evaluate_rows<uint64_t> : evaluate_rows<uint32_t>, dim3(row.blocks),
+        dim3(GPU_BLOCK_THREADS), arguments, batch->thread_bytes * GPU_BLOCK_THREADS, stream);
     return result ? result : launch_merge(stream, *batch);
 }

@@ -32,9 +32,11 @@ struct packer {
 };
 
 /* In whole waves, since a last one that is part empty takes as long as a full one. */
-static size_t count_reducing_blocks(const struct gpu_stream *stream)
+static size_t count_reducing_blocks(const struct gpu_stream *stream, const struct gpu_pass *pass)
 {
-    size_t wave = (size_t)stream->multiprocessor_count * GPU_BLOCKS_PER_MULTIPROCESSOR;
+    size_t wave =
+        (size_t)stream->multiprocessor_count *
+        (pass->has_row_steps ? GPU_ROW_BLOCKS_PER_MULTIPROCESSOR : GPU_BLOCKS_PER_MULTIPROCESSOR);
     return GPU_MAX_REDUCING_BLOCKS -
            (wave > 0 && wave < GPU_MAX_REDUCING_BLOCKS ? GPU_MAX_REDUCING_BLOCKS % wave : 0);
 }
@@ -43,9 +45,8 @@ static size_t count_reducing_blocks(const struct gpu_stream *stream)
 static size_t count_tallying_blocks(const struct gpu_stream *stream, const struct gpu_pass *pass)
 {
     struct gpu_tally_layout layouts[GPU_MAX_TALLIES];
-    size_t resident =
-        size_min((size_t)gpu_knob("BLOCKS", GPU_BLOCKS_PER_MULTIPROCESSOR - pass->is_wide),
-                 GPU_MULTIPROCESSOR_BYTES / gpu_cuda_lay_out_tallies(pass, layouts));
+    size_t resident = size_min(GPU_ROW_BLOCKS_PER_MULTIPROCESSOR,
+                               GPU_MULTIPROCESSOR_BYTES / gpu_cuda_lay_out_tallies(pass, layouts));
     return size_min(size_max((size_t)stream->multiprocessor_count, 1) * resident,
                     GPU_MAX_REDUCING_BLOCKS);
 }
@@ -58,8 +59,8 @@ static size_t count_blocks(const struct gpu_stream *stream, const struct gpu_pie
     if (piece->pass->tally_count && !piece->host_places)
         return size_min(tiles, count_tallying_blocks(stream, piece->pass));
     if (piece->pass->reduction_count)
-        return size_min(tiles,
-                        piece->host_places ? REDUCING_HOST_BLOCKS : count_reducing_blocks(stream));
+        return size_min(tiles, piece->host_places ? REDUCING_HOST_BLOCKS
+                                                  : count_reducing_blocks(stream, piece->pass));
     return piece->host_places ? size_min(tiles, size_divide_up(HOST_BLOCKS, piece_count)) : tiles;
 }
 

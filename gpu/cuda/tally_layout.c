@@ -1,11 +1,9 @@
 #include "gpu/cuda/tally_layout.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_BYTES = GPU_THREAD_MEMORY_BYTES * GPU_BLOCK_THREADS,
     /* With more, fewer blocks run at once. */
-    THRIFTY_BYTES = GPU_MULTIPROCESSOR_BYTES / GPU_BLOCKS_PER_MULTIPROCESSOR,
+    THRIFTY_BYTES = GPU_MULTIPROCESSOR_BYTES / GPU_ROW_BLOCKS_PER_MULTIPROCESSOR,
     SMALLEST_CACHE = GPU_TALLY_CACHED + 5,
     LARGEST_CACHE = GPU_TALLY_CACHED + 11,
     COPY_FOR_EACH_LANE = 5,
@@ -15,12 +13,6 @@ _Static_assert(1 << COPY_FOR_EACH_THREAD == GPU_BLOCK_THREADS, "it needs no atom
 _Static_assert(GPU_MAX_TALLIES * 12 << (SMALLEST_CACHE - GPU_TALLY_CACHED) <=
                    GPU_LEAST_TALLY_BYTES * GPU_BLOCK_THREADS,
                "the smallest caches always fit");
-
-long gpu_knob(const char *name, long usual)
-{
-    const char *text = getenv(name);
-    return text ? atol(text) : usual;
-}
 
 struct sharing {
     const struct gpu_pass *pass;
@@ -72,7 +64,7 @@ static void spend_rest(struct sharing *sharing, size_t limit_bytes)
         for (size_t number = 0; number < sharing->pass->tally_count; number++) {
             unsigned shift = sharing->layouts[number].shift;
             bool gains = shift >= GPU_TALLY_CACHED
-                             ? shift < gpu_knob("CACHE", LARGEST_CACHE)
+                             ? shift < LARGEST_CACHE
                              : shift < COPY_FOR_EACH_LANE &&
                                    sharing->pass->tallies[number].operation == GPU_TALLY_SUM;
             has_grown |= gains && change(sharing, number, shift + 1, limit_bytes);
@@ -93,14 +85,13 @@ size_t gpu_cuda_lay_out_tallies(const struct gpu_pass *pass, struct gpu_tally_la
         sharing.bytes += measure(tally, SMALLEST_CACHE);
     }
     for (size_t rank = 0; rank < pass->tally_count; rank++)
-        change(&sharing, order[rank], 0, (size_t)gpu_knob("DIRECT", MOST_BYTES));
+        change(&sharing, order[rank], 0, MOST_BYTES);
     for (size_t rank = 0; rank < pass->tally_count; rank++) {
         if (layouts[order[rank]].shift == 0 &&
             pass->tallies[order[rank]].operation != GPU_TALLY_COUNT)
-            change(&sharing, order[rank], COPY_FOR_EACH_THREAD,
-                   (size_t)gpu_knob("PRIVATE", MOST_BYTES));
+            change(&sharing, order[rank], COPY_FOR_EACH_THREAD, MOST_BYTES);
     }
-    spend_rest(&sharing, sharing.bytes + 4 * KIB > THRIFTY_BYTES ? MOST_BYTES : THRIFTY_BYTES);
+    spend_rest(&sharing, THRIFTY_BYTES);
     for (size_t number = 0; number < pass->tally_count; number++) {
         layouts[number].offset_bytes = (uint16_t)first_byte;
         first_byte += measure(&pass->tallies[number], layouts[number].shift);

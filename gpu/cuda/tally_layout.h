@@ -8,4 +8,3 @@ enum { GPU_MULTIPROCESSOR_BYTES = 222 * KIB };
 
 /* Returns the bytes that a block needs in all. The layouts lie in their order. */
 size_t gpu_cuda_lay_out_tallies(const struct gpu_pass *pass, struct gpu_tally_layout *layouts);
-long gpu_knob(const char *name, long usual);

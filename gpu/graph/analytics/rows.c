@@ -3,8 +3,10 @@
 
 #include "gpu/graph/analytics/analytics.h"
 
-/* A reduction narrows its rows twice at most in this way, and once or twice by a single test. */
-enum { MOST_TESTS = (GPU_MAX_FILTERS - 2) / 2 };
+enum {
+    MOST_PARTS = 32,
+    SPARE_FILTERS = 2, /* that a reduction may still add, for NaN and for the rows that it seeks */
+};
 
 /* What one FILTER does. */
 struct test {
@@ -85,11 +87,11 @@ static struct test read_test(struct gpu_builder *builder, uint16_t condition)
 
 /* Into conditions that must all hold, from left to right. Returns how many. */
 static size_t split(const struct gpu_builder *builder, uint16_t condition,
-                    uint16_t parts[MOST_TESTS])
+                    uint16_t parts[MOST_PARTS])
 {
     size_t count = 1;
     parts[0] = condition;
-    for (size_t index = 0; index < count && count < MOST_TESTS;) {
+    for (size_t index = 0; index < count && count < MOST_PARTS;) {
         const struct gpu_node *node = gpu_node_of(builder, parts[index]);
         if (node->operation != GPU_AND || !gpu_node_is_vector(node)) {
             index++;
@@ -103,12 +105,23 @@ static size_t split(const struct gpu_builder *builder, uint16_t condition,
     return count;
 }
 
+static size_t count_free_filters(const struct gpu_builder *builder, uint16_t filter)
+{
+    size_t count = GPU_MAX_FILTERS - SPARE_FILTERS;
+    for (; filter && count > 1; filter = gpu_node_filter(gpu_node_of(builder, filter)))
+        count--;
+    return count;
+}
+
+/* Tests of one value become one. The last takes all the parts that there is no room for. */
 struct gpu_rows gpu_rows_where(struct gpu_builder *builder, struct gpu_rows rows,
                                uint16_t condition)
 {
-    uint16_t parts[MOST_TESTS];
-    struct test tests[MOST_TESTS];
+    uint16_t parts[MOST_PARTS];
+    struct test tests[GPU_MAX_FILTERS];
+    size_t room = count_free_filters(builder, rows.filter);
     size_t test_count = 0;
+    uint16_t rest = 0;
     for (size_t index = 0, count = split(builder, condition, parts); index < count; index++) {
         if (gpu_is_known_true(builder, parts[index]))
             continue;
@@ -116,13 +129,17 @@ struct gpu_rows gpu_rows_where(struct gpu_builder *builder, struct gpu_rows rows
         struct test *same = tests;
         while (same < tests + test_count && same->value != test.value)
             same++;
-        if (same == tests + test_count) {
-            tests[test_count++] = test;
-        } else {
+        if (same < tests + test_count) {
             same->low = gpu_add_binary(builder, GPU_MAXIMUM, same->low, test.low);
             same->high = gpu_add_binary(builder, GPU_MINIMUM, same->high, test.high);
+        } else if (test_count + 1 < room) {
+            tests[test_count++] = test;
+        } else {
+            rest = rest ? gpu_add_binary(builder, GPU_AND, rest, parts[index]) : parts[index];
         }
     }
+    if (rest)
+        tests[test_count++] = read_test(builder, rest);
     for (const struct test *test = tests; test < tests + test_count; test++)
         rows.filter = gpu_add_node(
             builder, (struct gpu_node){GPU_FILTER,
