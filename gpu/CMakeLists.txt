@@ -12,7 +12,7 @@ add_library(gpuserve_gpu STATIC
   graph/analytics/rows.c graph/analytics/steps.c graph/analytics/top.c
   plan/emit.c plan/plan.c plan/sinks.c
   steps/apply.cpp steps/operation.c steps/ready_made.c steps/slice.c
-  vectors/catalog.c vectors/heap.c
+  vectors/catalog.c vectors/heap.c vectors/table.c labels.c
   cpu/backend.c cpu/evaluate.cpp cpu/rows.cpp
   cpu/routines/matvec.cpp cpu/routines/routines.c cpu/routines/scan.cpp cpu/routines/sort.cpp
   cpu/routines/window.cpp

@@ -12,8 +12,9 @@ struct gpu_engine *gpu_engine_create(const struct gpu_engine_options *options)
     engine->options = *options;
     engine->worker_count = count;
     engine->pool = gpu_pool_create(options->backend, options->memory_bytes);
-    engine->catalog = gpu_catalog_create();
-    bool complete = engine->pool && engine->catalog;
+    engine->catalog = gpu_catalog_create(&GPU_VECTOR_TYPE, &engine->last_write_order);
+    engine->tables = gpu_catalog_create(&GPU_TABLE_TYPE, &engine->last_write_order);
+    bool complete = engine->pool && engine->catalog && engine->tables;
     for (int device = 0; complete && device < count; device++) {
         size_t vector_bytes = options->vector_memory_bytes
                                   ? options->vector_memory_bytes
@@ -34,6 +35,7 @@ void gpu_engine_destroy(struct gpu_engine *engine)
     if (!engine)
         return;
     gpu_catalog_destroy(engine->catalog);
+    gpu_catalog_destroy(engine->tables);
     for (int device = 0; device < engine->worker_count; device++)
         gpu_worker_destroy(engine->workers[device]);
     gpu_pool_destroy(engine->pool);

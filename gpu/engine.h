@@ -4,6 +4,7 @@
 #include "gpu/inventory.h"
 #include "gpu/telemetry/sampler.h"
 #include "gpu/vectors/catalog.h"
+#include "gpu/vectors/table.h"
 #include "gpu/worker.h"
 
 /* In place of a device id: the least busy one. */
@@ -26,7 +27,9 @@ struct gpu_engine_options {
 struct gpu_engine {
     struct gpu_engine_options options;
     struct gpu_pool *pool;
-    struct gpu_catalog *catalog;
+    struct gpu_catalog *catalog; /* of vectors */
+    struct gpu_catalog *tables;
+    _Atomic uint64_t last_write_order;
     _Atomic(const char *) selftest_fatal_error;
     struct gpu_error selftest_error;
     atomic_int selftest_device;

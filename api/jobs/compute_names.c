@@ -104,7 +104,7 @@ static enum api_status bind_typed_names(struct api_json_body *body, const json_t
         struct gpu_vector *vector =
             span || api_compute_is_constant(name)
                 ? NULL
-                : gpu_catalog_find(job->exchange->service->engine->catalog, name);
+                : gpu_vector_of(gpu_catalog_find(job->exchange->service->engine->catalog, name));
         if (vector) {
             resident_dtypes |= 1U << vector->dtype;
             status = bind_resident(job, number, vector, body->problem);

@@ -55,7 +55,7 @@ static enum api_status find_slice(struct api_job *job, struct api_problem *probl
     if (status)
         return status;
     const struct gpu_vector *vector = job->places[1].vector =
-        gpu_catalog_find(exchange->service->engine->catalog, exchange->id);
+        gpu_vector_of(gpu_catalog_find(exchange->service->engine->catalog, exchange->id));
     if (!vector)
         return api_vectors_fail_missing(exchange->id, problem);
 
@@ -121,7 +121,7 @@ enum api_status api_download_begin(struct api_exchange *exchange)
 static enum api_status choose_actions(struct api_job *job)
 {
     struct api_exchange *exchange = job->exchange;
-    uint64_t version = job->places[1].vector->version;
+    uint64_t version = job->places[1].vector->entry.version;
     enum api_conditions conditions = api_version_judge(exchange, version);
     if (conditions == API_IF_MATCH_FAILS)
         return api_version_fail(exchange, exchange->id);

@@ -61,7 +61,7 @@ enum api_status api_store_result(struct api_job *job, bool *is_new_name,
     struct gpu_error error;
     enum gpu_change change = GPU_NOT_FOUND;
     enum api_status status = api_check_gpu(
-        gpu_catalog_put(exchange->service->engine->catalog, job->stored_name, vector,
+        gpu_catalog_put(exchange->service->engine->catalog, job->stored_name, &vector->entry,
                         job->write_order, api_version_condition(exchange), &change, &error),
         &error, problem);
     if (change == GPU_CONDITION_FAILED)
@@ -70,7 +70,7 @@ enum api_status api_store_result(struct api_job *job, bool *is_new_name,
         free(description);
         description = status ? NULL : describe(job, vector, change);
     } else {
-        job->etag = api_version_etag(exchange->service, vector->version);
+        job->etag = api_version_etag(exchange->service, vector->entry.version);
         api_reply_add_header(&exchange->reply, "ETag", job->etag.text);
     }
     api_job_release_vectors(job);

@@ -170,9 +170,7 @@ static enum api_status check_conditions_early(struct api_exchange *exchange)
 {
     if (!exchange->request.expects_continue)
         return API_OK;
-    struct gpu_vector *old = gpu_catalog_find(exchange->service->engine->catalog, exchange->id);
-    uint64_t version = old ? old->version : 0;
-    gpu_vector_release(old);
+    uint64_t version = gpu_catalog_version(exchange->service->engine->catalog, exchange->id);
     return api_version_judge(exchange, version) ? api_version_fail(exchange, exchange->id) : API_OK;
 }
 

@@ -107,7 +107,25 @@ static void print_memory(struct api_exchange *exchange)
           allowed_bytes);
 }
 
-static void print_vector(struct api_exchange *exchange, const struct gpu_listed_vector *vector,
+struct listed_vector {
+    char name[GPU_MAX_NAME_BYTES + 1];
+    enum gpu_dtype dtype;
+    size_t length;
+    int device;
+    bool is_condition;
+};
+
+/* A copy, since a reference would keep a deleted vector's memory. */
+static void copy_vector(void *batch, size_t index, struct gpu_entry *entry)
+{
+    const struct gpu_vector *vector = gpu_vector_of(entry);
+    struct listed_vector *listed = (struct listed_vector *)batch + index;
+    *listed = (struct listed_vector){"", vector->dtype, vector->length, vector->heap->device,
+                                     vector->is_condition};
+    memcpy(listed->name, entry->name, sizeof entry->name);
+}
+
+static void print_vector(struct api_exchange *exchange, const struct listed_vector *vector,
                          bool is_first)
 {
     print(exchange,
@@ -124,12 +142,12 @@ static void print_vectors(struct api_exchange *exchange)
 {
     struct listing *listing = exchange->state;
     struct gpu_catalog *catalog = exchange->service->engine->catalog;
-    struct gpu_listed_vector batch[BATCH_NAMES];
+    struct listed_vector batch[BATCH_NAMES];
     size_t total = 0;
     print(exchange, "  \"vectors\": [");
     for (size_t count = BATCH_NAMES; count == BATCH_NAMES && !exchange->problem.status;) {
-        count = gpu_catalog_list(catalog, listing->prefix, listing->after, batch,
-                                 size_min(BATCH_NAMES, listing->limit - total));
+        count = gpu_catalog_list(catalog, listing->prefix, listing->after,
+                                 size_min(BATCH_NAMES, listing->limit - total), copy_vector, batch);
         for (size_t index = 0; index < count; index++)
             print_vector(exchange, &batch[index], total++ == 0);
         if (count > 0)
@@ -137,7 +155,7 @@ static void print_vectors(struct api_exchange *exchange)
     }
     print(exchange, "%s]", total ? "\n  " : "");
     if (total == listing->limit &&
-        gpu_catalog_list(catalog, listing->prefix, listing->after, batch, 1))
+        gpu_catalog_list(catalog, listing->prefix, listing->after, 1, NULL, NULL))
         print(exchange, ",\n  \"next\": \"%s\"", listing->after);
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum { REMEMBERED_REMOVALS = GPU_MAX_VECTORS };
+enum { REMEMBERED_REMOVALS = GPU_MAX_ENTRIES };
 
 struct removal {
     uint64_t order;
@@ -14,62 +14,83 @@ struct removal {
 
 /* The arrays take memory only as far as they are used. */
 struct gpu_catalog {
-    _Atomic uint64_t last_order;
+    const struct gpu_entry_type *type;
+    _Atomic uint64_t *last_order;
     pthread_mutex_t lock;
     atomic_size_t count;
     size_t removal_count;
-    struct gpu_vector *vectors[GPU_MAX_VECTORS]; /* in the order of their names */
+    struct gpu_entry *entries[GPU_MAX_ENTRIES]; /* in the order of their names */
     /* A ring of the latest, so that an older write cannot bring a removed name back. */
     struct removal removals[REMEMBERED_REMOVALS];
 };
 
-struct gpu_catalog *gpu_catalog_create(void)
+struct gpu_catalog *gpu_catalog_create(const struct gpu_entry_type *type,
+                                       _Atomic uint64_t *last_order)
 {
     struct gpu_catalog *catalog = calloc(1, sizeof *catalog);
-    if (catalog)
-        pthread_mutex_init(&catalog->lock, NULL);
+    if (!catalog)
+        return NULL;
+    catalog->type = type;
+    catalog->last_order = last_order;
+    pthread_mutex_init(&catalog->lock, NULL);
     return catalog;
 }
 
 void gpu_catalog_destroy(struct gpu_catalog *catalog)
 {
     for (size_t index = 0; catalog && index < catalog->count; index++)
-        gpu_vector_release(catalog->vectors[index]);
+        catalog->type->release(catalog->entries[index], false);
     free(catalog);
 }
 
-/* Under the lock. Gives the vector of that name or NULL, and where it is or would go. */
-static struct gpu_vector *search(const struct gpu_catalog *catalog, const char *name, size_t *index)
+/* Under the lock. Gives the entry of that name or NULL, and where it is or would go. */
+static struct gpu_entry *search(const struct gpu_catalog *catalog, const char *name, size_t *index)
 {
     size_t end = catalog->count;
     for (*index = 0; *index < end;) {
         size_t middle = (*index + end) / 2;
-        if (strcmp(catalog->vectors[middle]->name, name) < 0)
+        if (strcmp(catalog->entries[middle]->name, name) < 0)
             *index = middle + 1;
         else
             end = middle;
     }
-    bool is_found = *index < catalog->count && strcmp(catalog->vectors[*index]->name, name) == 0;
-    return is_found ? catalog->vectors[*index] : NULL;
+    bool is_found = *index < catalog->count && strcmp(catalog->entries[*index]->name, name) == 0;
+    return is_found ? catalog->entries[*index] : NULL;
 }
 
-struct gpu_vector *gpu_catalog_find(struct gpu_catalog *catalog, const char *name)
+static struct gpu_entry *retain(struct gpu_entry *entry)
+{
+    atomic_fetch_add(&entry->references, 1);
+    return entry;
+}
+
+struct gpu_entry *gpu_catalog_find(struct gpu_catalog *catalog, const char *name)
 {
     size_t index;
     pthread_mutex_lock(&catalog->lock);
-    struct gpu_vector *vector = search(catalog, name, &index);
-    if (vector)
-        gpu_vector_retain(vector);
+    struct gpu_entry *entry = search(catalog, name, &index);
+    if (entry)
+        retain(entry);
     pthread_mutex_unlock(&catalog->lock);
-    return vector;
+    return entry;
+}
+
+uint64_t gpu_catalog_version(struct gpu_catalog *catalog, const char *name)
+{
+    size_t index;
+    pthread_mutex_lock(&catalog->lock);
+    const struct gpu_entry *entry = search(catalog, name, &index);
+    uint64_t version = entry ? entry->version : 0;
+    pthread_mutex_unlock(&catalog->lock);
+    return version;
 }
 
 uint64_t gpu_catalog_take_order(struct gpu_catalog *catalog)
 {
-    return atomic_fetch_add(&catalog->last_order, 1) + 1;
+    return atomic_fetch_add(catalog->last_order, 1) + 1;
 }
 
-/* Under the lock. What a write of that order does to a name that has no vector. */
+/* Under the lock. What a write of that order does to a name that has no entry. */
 static enum gpu_status judge_new_name(const struct gpu_catalog *catalog, const char *name,
                                       uint64_t order, enum gpu_change *change,
                                       struct gpu_error *error)
@@ -77,11 +98,10 @@ static enum gpu_status judge_new_name(const struct gpu_catalog *catalog, const c
     *change = GPU_CREATED;
     for (size_t age = 1; age <= catalog->removal_count; age++) {
         if (age > REMEMBERED_REMOVALS)
-            return gpu_fail(
-                error, GPU_QUEUE_FULL,
-                "Nothing was stored. At least %d vectors were deleted while this request "
-                "ran, and %s may be one of them. Try again.",
-                REMEMBERED_REMOVALS, name);
+            return gpu_fail(error, GPU_QUEUE_FULL,
+                            "Nothing was stored. At least %d %ss were deleted while this request "
+                            "ran, and %s may be one of them. Try again.",
+                            REMEMBERED_REMOVALS, catalog->type->noun, name);
         const struct removal *removal =
             &catalog->removals[(catalog->removal_count - age) % REMEMBERED_REMOVALS];
         if (removal->order < order)
@@ -91,31 +111,32 @@ static enum gpu_status judge_new_name(const struct gpu_catalog *catalog, const c
             return GPU_OK;
         }
     }
-    if (catalog->count == GPU_MAX_VECTORS)
+    if (catalog->count == GPU_MAX_ENTRIES)
         return gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
-                        "There are %d vectors, which is the most. Delete some.", GPU_MAX_VECTORS);
+                        "There are %d %ss, which is the most. Delete some.", GPU_MAX_ENTRIES,
+                        catalog->type->noun);
     return GPU_OK;
 }
 
-/* Under the lock. Moves the vectors from `from` on, to open or close a gap. */
+/* Under the lock. Moves the entries from `from` on, to open or close a gap. */
 static void shift(struct gpu_catalog *catalog, size_t from, size_t to)
 {
-    memmove(catalog->vectors + to, catalog->vectors + from,
-            (catalog->count - from) * sizeof(struct gpu_vector *));
+    memmove(catalog->entries + to, catalog->entries + from,
+            (catalog->count - from) * sizeof(struct gpu_entry *));
     catalog->count = catalog->count + to - from;
 }
 
 enum gpu_status gpu_catalog_put(struct gpu_catalog *catalog, const char *name,
-                                struct gpu_vector *vector, uint64_t order,
+                                struct gpu_entry *entry, uint64_t order,
                                 struct gpu_condition condition, enum gpu_change *change,
                                 struct gpu_error *error)
 {
-    TEXT_SET(vector->name, "%s", name);
-    vector->version = order;
+    TEXT_SET(entry->name, "%s", name);
+    entry->version = order;
     enum gpu_status status = GPU_OK;
     size_t index;
     pthread_mutex_lock(&catalog->lock);
-    struct gpu_vector *old = search(catalog, name, &index);
+    struct gpu_entry *old = search(catalog, name, &index);
     if (!condition.holds(condition.context, old ? old->version : 0))
         *change = GPU_CONDITION_FAILED;
     else if (old)
@@ -125,10 +146,10 @@ enum gpu_status gpu_catalog_put(struct gpu_catalog *catalog, const char *name,
     if (!status && *change == GPU_CREATED)
         shift(catalog, index, index + 1);
     if (!status && (*change == GPU_CREATED || *change == GPU_REPLACED))
-        catalog->vectors[index] = gpu_vector_retain(vector);
+        catalog->entries[index] = retain(entry);
     pthread_mutex_unlock(&catalog->lock);
     if (*change == GPU_REPLACED)
-        gpu_vector_release(old);
+        catalog->type->release(old, false);
     return status;
 }
 
@@ -137,9 +158,9 @@ enum gpu_change gpu_catalog_remove(struct gpu_catalog *catalog, const char *name
 {
     size_t index;
     pthread_mutex_lock(&catalog->lock);
-    struct gpu_vector *vector = search(catalog, name, &index);
-    bool holds = condition.holds(condition.context, vector ? vector->version : 0);
-    if (holds && vector)
+    struct gpu_entry *entry = search(catalog, name, &index);
+    bool holds = condition.holds(condition.context, entry ? entry->version : 0);
+    if (holds && entry)
         shift(catalog, index + 1, index);
     if (holds && gpu_is_name(name)) {
         struct removal *removal =
@@ -148,10 +169,15 @@ enum gpu_change gpu_catalog_remove(struct gpu_catalog *catalog, const char *name
         TEXT_SET(removal->name, "%s", name);
     }
     pthread_mutex_unlock(&catalog->lock);
-    if (!vector || !holds)
-        return vector ? GPU_CONDITION_FAILED : GPU_NOT_FOUND;
-    gpu_vector_delete(vector);
+    if (!entry || !holds)
+        return entry ? GPU_CONDITION_FAILED : GPU_NOT_FOUND;
+    catalog->type->release(entry, true);
     return GPU_REMOVED;
+}
+
+const char *gpu_catalog_noun(const struct gpu_catalog *catalog)
+{
+    return catalog->type->noun;
 }
 
 size_t gpu_catalog_count(const struct gpu_catalog *catalog)
@@ -160,7 +186,8 @@ size_t gpu_catalog_count(const struct gpu_catalog *catalog)
 }
 
 size_t gpu_catalog_list(struct gpu_catalog *catalog, const char *prefix, const char *after,
-                        struct gpu_listed_vector *list, size_t capacity)
+                        size_t most, void (*visit)(void *context, size_t index, struct gpu_entry *),
+                        void *context)
 {
     size_t index;
     size_t count = 0;
@@ -169,13 +196,11 @@ size_t gpu_catalog_list(struct gpu_catalog *catalog, const char *prefix, const c
     pthread_mutex_lock(&catalog->lock);
     if (search(catalog, starts_after ? after : prefix, &index) && starts_after)
         index++;
-    for (; index < catalog->count && count < capacity; index++) {
-        const struct gpu_vector *vector = catalog->vectors[index];
-        if (strncmp(vector->name, prefix, prefix_bytes) != 0)
+    for (; index < catalog->count && count < most; index++, count++) {
+        if (strncmp(catalog->entries[index]->name, prefix, prefix_bytes) != 0)
             break;
-        list[count] = (struct gpu_listed_vector){"", vector->dtype, vector->length,
-                                                 vector->heap->device, vector->is_condition};
-        memcpy(list[count++].name, vector->name, sizeof vector->name);
+        if (visit)
+            visit(context, count, catalog->entries[index]);
     }
     pthread_mutex_unlock(&catalog->lock);
     return count;

@@ -9,25 +9,45 @@ static size_t allocation_bytes(const struct gpu_vector *vector)
     return size_round_up(gpu_vector_bytes(vector), GPU_ALIGNMENT_BYTES);
 }
 
-static enum gpu_status reserve(struct gpu_vector *vector, size_t length, struct gpu_error *error)
+/* `held_bytes` is what the same vector has reserved before. */
+static enum gpu_status reserve_items(struct gpu_heap *heap, size_t count, size_t item_bytes,
+                                     size_t held_bytes, struct gpu_error *error)
 {
-    struct gpu_heap *heap = vector->heap;
-    size_t element_bytes = gpu_dtype_bytes(vector->dtype);
     size_t reserved_bytes = atomic_load(&heap->reserved_bytes);
-    while (length <= (heap->limit_bytes - reserved_bytes) / element_bytes) {
+    while (count <= (heap->limit_bytes - reserved_bytes) / item_bytes) {
         if (atomic_compare_exchange_weak(&heap->reserved_bytes, &reserved_bytes,
-                                         reserved_bytes + length * element_bytes)) {
-            vector->reserved_bytes += length * element_bytes;
-            vector->length += length;
+                                         reserved_bytes + count * item_bytes))
             return GPU_OK;
-        }
     }
     return gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
                     "The vector needs %.15g bytes, and others hold %zu of the %zu that "
                     "vector-memory allows. One that is being replaced counts too. Delete some, or "
                     "start gpuserve with a larger --vector-memory.",
-                    (double)vector->reserved_bytes + (double)length * (double)element_bytes,
-                    reserved_bytes - vector->reserved_bytes, heap->limit_bytes);
+                    (double)held_bytes + (double)count * (double)item_bytes,
+                    reserved_bytes - held_bytes, heap->limit_bytes);
+}
+
+static enum gpu_status reserve(struct gpu_vector *vector, size_t length, struct gpu_error *error)
+{
+    size_t element_bytes = gpu_dtype_bytes(vector->dtype);
+    enum gpu_status status =
+        reserve_items(vector->heap, length, element_bytes, vector->reserved_bytes, error);
+    if (!status) {
+        vector->reserved_bytes += length * element_bytes;
+        vector->length += length;
+    }
+    return status;
+}
+
+enum gpu_status gpu_heap_count_labels(struct gpu_heap *heap, struct gpu_labels *labels,
+                                      struct gpu_error *error)
+{
+    if (!labels || labels->account)
+        return GPU_OK;
+    enum gpu_status status = reserve_items(heap, gpu_labels_bytes(labels), 1, 0, error);
+    if (!status)
+        labels->account = &heap->reserved_bytes;
+    return status;
 }
 
 enum gpu_status gpu_vector_create(struct gpu_heap *heap, enum gpu_dtype dtype, size_t length,
@@ -36,7 +56,8 @@ enum gpu_status gpu_vector_create(struct gpu_heap *heap, enum gpu_dtype dtype, s
     *vector = malloc(sizeof **vector);
     if (!*vector)
         return gpu_fail_allocation(error);
-    **vector = (struct gpu_vector){heap, dtype, dtype == GPU_BOOL, .references = 1};
+    **vector =
+        (struct gpu_vector){{.references = 1}, heap, dtype, .is_condition = dtype == GPU_BOOL};
     enum gpu_status status = reserve(*vector, length, error);
     if (status) {
         free(*vector);
@@ -58,13 +79,13 @@ enum gpu_status gpu_vector_extend(struct gpu_vector *vector, size_t added_length
 
 struct gpu_vector *gpu_vector_retain(struct gpu_vector *vector)
 {
-    atomic_fetch_add(&vector->references, 1);
+    atomic_fetch_add(&vector->entry.references, 1);
     return vector;
 }
 
 static void let_go(struct gpu_vector *vector, bool wants_trim)
 {
-    if (!vector || atomic_fetch_sub(&vector->references, 1) > 1)
+    if (!vector || atomic_fetch_sub(&vector->entry.references, 1) > 1)
         return;
     struct gpu_heap *heap = vector->heap;
     size_t reserved_bytes = vector->reserved_bytes;
@@ -81,6 +102,13 @@ static void let_go(struct gpu_vector *vector, bool wants_trim)
     /* Last, so that the memory is freed before a job that this makes room for. */
     atomic_fetch_sub(&heap->reserved_bytes, reserved_bytes);
 }
+
+static void release_entry(struct gpu_entry *entry, bool is_deleted)
+{
+    let_go(gpu_vector_of(entry), is_deleted);
+}
+
+const struct gpu_entry_type GPU_VECTOR_TYPE = {"vector", release_entry};
 
 void gpu_vector_release(struct gpu_vector *vector)
 {

@@ -6,9 +6,11 @@
 
 #include "base/mailbox.h"
 #include "gpu/backend.h"
-#include "gpu/expr/script.h"
+#include "gpu/labels.h"
+#include "gpu/vectors/entry.h"
 
 struct gpu_vector {
+    struct gpu_entry entry;
     struct gpu_heap *heap;
     enum gpu_dtype dtype;
     bool is_condition; /* it has only 0 and 1, and says so; constant once it is shared */
@@ -16,12 +18,7 @@ struct gpu_vector {
     size_t length;
     void *d_data; /* NULL until it is written to, and constant once it is shared */
 
-    /* Set by the catalog, and constant from then on. */
-    char name[GPU_MAX_NAME_BYTES + 1];
-    uint64_t version; /* the order of the write that made it; never 0 */
-
     /* The heap's own. */
-    atomic_size_t references;
     size_t reserved_bytes;
     struct gpu_vector *next_discarded;
 };
@@ -40,6 +37,14 @@ struct gpu_heap {
     size_t kept_bytes; /* that the back end may hold */
     int64_t period_ends_ns;
 };
+
+extern const struct gpu_entry_type GPU_VECTOR_TYPE;
+
+/* NULL gives NULL. */
+static inline struct gpu_vector *gpu_vector_of(struct gpu_entry *entry)
+{
+    return (struct gpu_vector *)entry;
+}
 
 static inline size_t gpu_vector_bytes(const struct gpu_vector *vector)
 {
@@ -68,6 +73,11 @@ void gpu_vector_delete(struct gpu_vector *vector);
 MUST_CHECK enum gpu_status gpu_vector_allocate(struct gpu_vector *vector,
                                                const struct gpu_backend *backend,
                                                struct gpu_stream *stream, struct gpu_error *error);
+
+/* Counts labels in the budget until they are freed, unless a heap counts them already. The caller
+ * made them, or has them from a table. Accepts NULL. */
+MUST_CHECK enum gpu_status gpu_heap_count_labels(struct gpu_heap *heap, struct gpu_labels *labels,
+                                                 struct gpu_error *error);
 
 bool gpu_heap_needs_reclaiming(const struct gpu_heap *heap);
 

@@ -1,10 +1,12 @@
 /* The limits that take too many requests to reach over HTTP. */
 #include "gpu/vectors/catalog.h"
+#include "gpu/vectors/heap.h"
 
 #include "base/text.h"
 #include "tests/unit/suites.h"
 
 static struct gpu_catalog *catalog;
+static _Atomic uint64_t last_order;
 static struct gpu_heap heap;
 static enum gpu_change change;
 
@@ -17,7 +19,7 @@ static bool always(const void *context, uint64_t version)
 
 static void set_up(void)
 {
-    catalog = gpu_catalog_create();
+    catalog = gpu_catalog_create(&GPU_VECTOR_TYPE, &last_order);
 }
 
 static void tear_down(void)
@@ -31,8 +33,8 @@ static enum gpu_status put(const char *name, uint64_t order)
     struct gpu_vector *vector = NULL;
     enum gpu_status status = gpu_vector_create(&heap, GPU_INT32, 0, &vector, &error);
     if (!status)
-        status = gpu_catalog_put(catalog, name, vector, order, (struct gpu_condition){always, NULL},
-                                 &change, &error);
+        status = gpu_catalog_put(catalog, name, &vector->entry, order,
+                                 (struct gpu_condition){always, NULL}, &change, &error);
     gpu_vector_release(vector);
     return status;
 }
@@ -50,7 +52,7 @@ START_TEST(a_removal_that_is_forgotten_still_is_not_undone)
 {
     uint64_t order = gpu_catalog_take_order(catalog);
     put_and_remove("z", 1);
-    put_and_remove("other", GPU_MAX_VECTORS - 1);
+    put_and_remove("other", GPU_MAX_ENTRIES - 1);
     ck_assert_int_eq(put("z", order), GPU_OK);
     ck_assert_int_eq(change, GPU_OVERTAKEN);
 
@@ -65,11 +67,11 @@ END_TEST
 START_TEST(a_full_catalog_takes_no_new_name_but_still_replaces)
 {
     char name[16];
-    for (int number = 0; number < GPU_MAX_VECTORS; number++) {
+    for (int number = 0; number < GPU_MAX_ENTRIES; number++) {
         TEXT_SET(name, "v%05d", number);
         put(name, gpu_catalog_take_order(catalog));
     }
-    ck_assert_uint_eq(gpu_catalog_count(catalog), GPU_MAX_VECTORS);
+    ck_assert_uint_eq(gpu_catalog_count(catalog), GPU_MAX_ENTRIES);
     ck_assert_int_eq(put("a", gpu_catalog_take_order(catalog)), GPU_VECTOR_MEMORY_FULL);
     ck_assert_int_eq(put(name, gpu_catalog_take_order(catalog)), GPU_OK);
     ck_assert_int_eq(change, GPU_REPLACED);

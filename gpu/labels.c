@@ -1,0 +1,53 @@
+#include "gpu/labels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const GPU_COLUMN_KIND_NAMES[GPU_COLUMN_KINDS] = {"number", "time", "category"};
+
+struct gpu_labels *gpu_labels_create(size_t count, size_t text_bytes)
+{
+    struct gpu_labels *labels =
+        malloc(sizeof *labels + (count + 1) * sizeof labels->offsets[0] + text_bytes);
+    if (labels)
+        *labels =
+            (struct gpu_labels){1, NULL, count, text_bytes, (char *)(labels->offsets + count + 1)};
+    return labels;
+}
+
+struct gpu_labels *gpu_labels_retain(struct gpu_labels *labels)
+{
+    if (labels)
+        atomic_fetch_add(&labels->references, 1);
+    return labels;
+}
+
+void gpu_labels_release(struct gpu_labels *labels)
+{
+    if (!labels || atomic_fetch_sub(&labels->references, 1) > 1)
+        return;
+    if (labels->account)
+        atomic_fetch_sub(labels->account, gpu_labels_bytes(labels));
+    free(labels);
+}
+
+int gpu_label_compare(struct gpu_label left, struct gpu_label right)
+{
+    int order = memcmp(left.text, right.text, size_min(left.bytes, right.bytes));
+    return order ? order : (left.bytes > right.bytes) - (left.bytes < right.bytes);
+}
+
+int64_t gpu_labels_find(const struct gpu_labels *labels, struct gpu_label label)
+{
+    for (size_t first = 0, end = labels->count; first < end;) {
+        size_t middle = (first + end) / 2;
+        int order = gpu_label_compare(gpu_labels_at(labels, middle), label);
+        if (order == 0)
+            return (int64_t)middle;
+        if (order < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return GPU_MISSING_CODE;
+}
