@@ -13,10 +13,13 @@ add_library(gpuserve_api STATIC
   jobs/compute_request.c jobs/download.c jobs/headers.c jobs/job.c jobs/options.c
   jobs/encode.c jobs/report.c jobs/result_memory.c jobs/store.c
   jobs/upload.c jobs/upload_stream.c jobs/vecadd.c jobs/results.c
+  jobs/import.c jobs/rows.c jobs/table_upload.c jobs/text_inputs.c
   resources/devices.c resources/doctor.c resources/events.c resources/files.c resources/health.c
-  resources/functions.c
+  resources/functions.c resources/tables.c
   resources/index.c resources/metrics.c resources/selftest.c resources/telemetry.c
-  resources/vector_list.c resources/vector_version.c resources/vectors.c)
+  resources/vector_list.c resources/vector_version.c resources/vectors.c
+  tables/description.c tables/device_work.c tables/export.c tables/importer.c tables/load.c
+  tables/memory_file.c tables/process.c tables/summary.c tables/workers.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON)
 
 set(web ${PROJECT_SOURCE_DIR}/web)

@@ -4,7 +4,7 @@
 #include "api/http/problem.h"
 #include "base/histogram.h"
 
-enum { API_NO_ROUTE = 0, API_MAX_ROUTES = 24, API_JOB_TIME_UNIT_NS = 1000 };
+enum { API_NO_ROUTE = 0, API_MAX_ROUTES = 28, API_JOB_TIME_UNIT_NS = 1000 };
 
 enum api_stage { API_STAGE_DECODE, API_STAGE_QUEUE, API_STAGE_RUN, API_STAGE_ENCODE, API_STAGES };
 

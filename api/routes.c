@@ -4,6 +4,8 @@
 
 #include "api/jobs/compute.h"
 #include "api/jobs/download.h"
+#include "api/jobs/rows.h"
+#include "api/jobs/table_upload.h"
 #include "api/jobs/upload.h"
 #include "api/jobs/vecadd.h"
 #include "api/resources/devices.h"
@@ -15,6 +17,7 @@
 #include "api/resources/index.h"
 #include "api/resources/metrics.h"
 #include "api/resources/selftest.h"
+#include "api/resources/tables.h"
 #include "api/resources/telemetry.h"
 #include "api/resources/vector_list.h"
 #include "api/resources/vectors.h"
@@ -42,6 +45,16 @@ const struct api_route API_ROUTES[] = {
      api_telemetry_answer, .end = free},
     {"POST", "/devices/{id}/selftest", "Checks a GPU with real kernels, and measures it",
      .answer = api_selftest_answer},
+    {"GET", "/tables", "Lists the tables and their columns", .answer = api_tables_answer_list},
+    {"GET", "/tables/{name}", "Describes a table and its columns", .answer = api_tables_answer_one,
+     .end = api_tables_end_one},
+    {"PUT", "/tables/{name}",
+     "Keeps a table on a device, sent as CSV, Parquet, Arrow, JSON or .npz", api_table_upload_begin,
+     api_job_answer, api_table_upload_end, .receive = api_table_upload_receive},
+    {"DELETE", "/tables/{name}", "Frees a table", .answer = api_tables_delete},
+    {"GET", "/tables/{name}/rows",
+     "Gives a table's rows, or with ?where=&columns=&start=&stop= some", api_rows_begin,
+     api_job_answer, api_rows_end, .varies_by_accept = true},
     {"GET", "/events", "Streams every GPU's readings and the job counters",
      .answer = api_events_answer, .end = api_events_end},
     {"GET", "/metrics", "Gives metrics to Prometheus", .answer = api_metrics_answer,

@@ -24,7 +24,9 @@ struct api_service *api_service_create(const struct api_service_options *options
     uint64_t instance = 0;
     bool is_random = getrandom(&instance, sizeof instance, 0) == sizeof instance;
     snprintf(service->instance, sizeof service->instance, "%016" PRIx64, instance);
-    if (service->short_tasks && service->long_tasks && service->selftest_runner && is_random)
+    bool has_workers = api_table_workers_init(&service->table_workers, options->background_threads);
+    if (has_workers && service->short_tasks && service->long_tasks && service->selftest_runner &&
+        is_random)
         return service;
     api_service_destroy(service);
     return NULL;
@@ -34,6 +36,7 @@ void api_service_destroy(struct api_service *service)
 {
     if (!service)
         return;
+    api_table_workers_fini(&service->table_workers);
     base_task_runner_destroy(service->short_tasks);
     base_task_runner_destroy(service->long_tasks);
     base_task_runner_destroy(service->selftest_runner);

@@ -4,6 +4,7 @@
 #include "api/formats/device/view.h"
 #include "api/memory.h"
 #include "api/route.h"
+#include "api/tables/workers.h"
 #include "api/thread_state.h"
 #include "base/task_runner.h"
 #include "gpu/engine.h"
@@ -25,6 +26,7 @@ struct api_service {
     struct base_task_runner *short_tasks; /* of up to a few milliseconds */
     struct base_task_runner *long_tasks;
     struct base_task_runner *selftest_runner; /* one more, since a self-test takes seconds */
+    struct api_table_workers table_workers;
     struct api_thread_state *thread_states;
     char instance[17];    /* random, so that a client can tell a restart */
     atomic_bool leaving;  /* set by the server: /readyz fails, so that a proxy looks elsewhere */

@@ -4,12 +4,13 @@ add_library(gpuserve_gpu STATIC
   doctor/check_process.c doctor/check_software.c doctor/files.c doctor/read_devices.c
   doctor/read_driver.c doctor/read_software.c doctor/verdict.c
   telemetry/lookup.c telemetry/nvml.c telemetry/probe.c telemetry/sampler.c
-  expr/parse.c expr/script.c expr/signature.c expr/tokens.c
+  expr/iso8601.c expr/parse.c expr/quoted.c expr/script.c expr/signature.c expr/tokens.c
   graph/build.c graph/compare.c graph/elementwise.c graph/functions.c graph/graph.c
   graph/indexing.c graph/nodes.c graph/original.c graph/scalars.c graph/sources.c graph/values.c
   graph/analytics/arguments.c graph/analytics/calls.c graph/analytics/distinct.c
   graph/analytics/keys.c graph/analytics/quantiles.c graph/analytics/reductions.c
   graph/analytics/rows.c graph/analytics/steps.c graph/analytics/top.c
+  graph/kinds/categories.c graph/kinds/labels.c graph/kinds/rules.c graph/kinds/times.c
   plan/emit.c plan/plan.c plan/sinks.c
   steps/apply.cpp steps/operation.c steps/ready_made.c steps/slice.c
   vectors/catalog.c vectors/heap.c vectors/table.c labels.c

@@ -37,17 +37,23 @@ int gpu_label_compare(struct gpu_label left, struct gpu_label right)
     return order ? order : (left.bytes > right.bytes) - (left.bytes < right.bytes);
 }
 
-int64_t gpu_labels_find(const struct gpu_labels *labels, struct gpu_label label)
+size_t gpu_labels_count_below(const struct gpu_labels *labels, struct gpu_label label)
 {
-    for (size_t first = 0, end = labels->count; first < end;) {
+    size_t first = 0;
+    for (size_t end = labels->count; first < end;) {
         size_t middle = (first + end) / 2;
-        int order = gpu_label_compare(gpu_labels_at(labels, middle), label);
-        if (order == 0)
-            return (int64_t)middle;
-        if (order < 0)
+        if (gpu_label_compare(gpu_labels_at(labels, middle), label) < 0)
             first = middle + 1;
         else
             end = middle;
     }
-    return GPU_MISSING_CODE;
+    return first;
+}
+
+int64_t gpu_labels_find(const struct gpu_labels *labels, struct gpu_label label)
+{
+    size_t code = label.text ? gpu_labels_count_below(labels, label) : labels->count;
+    bool is_found =
+        code < labels->count && gpu_label_compare(gpu_labels_at(labels, code), label) == 0;
+    return is_found ? (int64_t)code : GPU_MISSING_CODE;
 }

@@ -56,5 +56,7 @@ static inline struct gpu_label gpu_labels_at(const struct gpu_labels *labels, si
 /* By code point, with a result as strcmp's. */
 int gpu_label_compare(struct gpu_label left, struct gpu_label right);
 
-/* Its code, or GPU_MISSING_CODE. */
+size_t gpu_labels_count_below(const struct gpu_labels *labels, struct gpu_label label);
+
+/* Its code, or GPU_MISSING_CODE, which a NULL text has too. */
 int64_t gpu_labels_find(const struct gpu_labels *labels, struct gpu_label label);

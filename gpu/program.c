@@ -47,6 +47,8 @@ void gpu_program_destroy(struct gpu_program *program)
     gpu_program_release_vectors(program);
     for (size_t number = 0; number < count_own_buffers(program); number++)
         gpu_buffer_release(&program->replies[number]);
+    gpu_buffer_release(&program->lists);
+    gpu_graph_fini(&program->graph);
     base_arena_fini(&program->arena);
     free(program);
 }
@@ -75,20 +77,66 @@ static enum gpu_status list_own_buffers(struct gpu_program *program, struct gpu_
     return program->replies ? GPU_OK : gpu_fail_allocation(error);
 }
 
+static size_t count_list_bytes(const struct gpu_list *list)
+{
+    return size_round_up(list->count * sizeof *list->numbers, GPU_RUN_ALIGNMENT_BYTES);
+}
+
+/* Each of the graph's lists becomes a name with no text, bound as an input is. */
+static enum gpu_status bind_lists(struct gpu_program *program, struct gpu_error *error)
+{
+    const struct gpu_graph *graph = &program->graph;
+    struct gpu_script *script = &program->script;
+    size_t count = script->name_count + graph->list_count;
+    size_t bytes = 0;
+    for (size_t index = 0; index < graph->list_count; index++)
+        bytes += count_list_bytes(&graph->lists[index]);
+    struct gpu_place *buffers = base_arena_take(&program->arena, count, sizeof *buffers);
+    struct gpu_name *names = base_arena_take(&program->arena, count, sizeof *names);
+    if (!buffers || !names)
+        return gpu_fail_allocation(error);
+    enum gpu_status status =
+        gpu_buffer_take_steady(program->memory.pool, bytes, &program->lists, error);
+    if (status)
+        return status;
+    for (size_t name = 0; name < script->name_count; name++) {
+        buffers[name] = program->buffers[name];
+        names[name] = script->names[name];
+    }
+    program->buffers = buffers;
+    script->names = names;
+    for (size_t index = 0, offset = 0; index < graph->list_count; index++) {
+        const struct gpu_list *list = &graph->lists[index];
+        memcpy(program->lists.data + offset, list->numbers, list->count * sizeof *list->numbers);
+        names[script->name_count].text = "";
+        buffers[script->name_count++] = (struct gpu_place){&program->lists, NULL, offset};
+        offset += count_list_bytes(list);
+    }
+    return GPU_OK;
+}
+
 enum gpu_status gpu_program_plan(struct gpu_program *program, struct gpu_default_dtype defaults,
                                  struct gpu_program_memory memory, struct gpu_error *error)
 {
-    bool is_on_host[GPU_MAX_TERMS];
-    for (size_t name = 0; name < program->script.name_count; name++)
-        is_on_host[name] = program->buffers[name].buffer != NULL;
     program->memory = memory;
     enum gpu_status status = gpu_graph_build(
         &program->graph,
-        &(struct gpu_build_options){program->meanings, defaults, memory.heap->limit_bytes}, error);
-    if (!status)
-        status = gpu_plan_make(
-            &program->plan, &program->graph,
-            (struct gpu_plan_options){is_on_host, memory.stores, memory.wants_keys}, error);
+        &(struct gpu_build_options){program->meanings, defaults, memory.heap->limit_bytes,
+                                    memory.reply_limit_bytes},
+        error);
+    if (!status && program->graph.list_count > 0)
+        status = bind_lists(program, error);
+    if (status)
+        return status;
+    bool *is_on_host =
+        base_arena_take(&program->arena, program->script.name_count, sizeof *is_on_host);
+    if (!is_on_host)
+        return gpu_fail_allocation(error);
+    for (size_t name = 0; name < program->script.name_count; name++)
+        is_on_host[name] = program->buffers[name].buffer != NULL;
+    status = gpu_plan_make(&program->plan, &program->graph,
+                           (struct gpu_plan_options){is_on_host, memory.stores, memory.wants_keys},
+                           error);
     return status ? status : list_own_buffers(program, error);
 }
 
@@ -306,8 +354,11 @@ struct gpu_result gpu_program_result(const struct gpu_program *program, size_t i
     const struct gpu_output *output = &program->graph.outputs[index];
     const struct gpu_node *node = &program->graph.nodes[output->node];
     struct gpu_result result = {gpu_part_name(gpu_script_result(&program->script, index)),
-                                output->dtype, !gpu_node_is_vector(node), 1,
-                                .data = &program->scalars[index]};
+                                output->dtype,
+                                !gpu_node_is_vector(node),
+                                1,
+                                .data = &program->scalars[index],
+                                .labels = output->labels};
     if (!result.is_scalar) {
         result.length = read_size(program, node->length);
         result.data = find_reply(program, program->plan.result_buffers[index]);
@@ -320,7 +371,8 @@ struct gpu_result gpu_program_result(const struct gpu_program *program, size_t i
         struct gpu_key key = grouping->keys[number];
         result.keys[number] = (struct gpu_result_key){
             key.is_edges, key.dtype, read_size(program, program->graph.nodes[key.node].length),
-            find_reply(program, program->plan.key_buffers[output->grouping - 1][number])};
+            find_reply(program, program->plan.key_buffers[output->grouping - 1][number]),
+            key.label_set ? program->graph.label_sets[key.label_set - 1] : NULL};
         group_count *= result.keys[number].length - key.is_edges;
     }
     /* A single group may have been broadcast. */
@@ -328,13 +380,17 @@ struct gpu_result gpu_program_result(const struct gpu_program *program, size_t i
     return result;
 }
 
-struct gpu_vector *gpu_program_take_stored(struct gpu_program *program)
+enum gpu_status gpu_program_share_stored(struct gpu_program *program, size_t index,
+                                         struct gpu_vector **vector, struct gpu_error *error)
 {
-    struct gpu_place *place = &program->buffers[program->plan.result_buffers[0]];
-    struct gpu_vector *vector = place->vector;
-    place->vector = NULL;
-    vector->is_condition = program->graph.outputs[0].is_condition;
-    return vector;
+    const struct gpu_output *output = &program->graph.outputs[index];
+    *vector = gpu_vector_retain(program->buffers[program->plan.result_buffers[index]].vector);
+    if (output->is_unchanged)
+        return GPU_OK;
+    (*vector)->is_condition = output->is_condition;
+    (*vector)->kind = output->kind;
+    (*vector)->labels = gpu_labels_retain(output->labels);
+    return gpu_heap_count_labels(program->memory.heap, output->labels, error);
 }
 
 struct gpu_buffer gpu_program_take_reply(struct gpu_program *program)

@@ -21,7 +21,7 @@ struct gpu_program_memory {
     struct gpu_heap *heap;
     struct gpu_pool *pool;
     size_t reply_limit_bytes; /* for the results on the host together */
-    bool stores;              /* its one result goes to the heap instead */
+    bool stores;              /* its results go to the heap instead */
     bool wants_keys;
 };
 
@@ -33,6 +33,7 @@ struct gpu_program {
     struct gpu_meaning *meanings; /* for each name */
     struct gpu_place *buffers;    /* by the plan's numbers; it holds a reference to each vector */
     struct gpu_buffer *replies;   /* for each of the plan's own buffers */
+    struct gpu_buffer lists;      /* the graph's */
     size_t reply_bytes;
 
     /* The stage in hand, with its scalars filled in. After the last, the pass is empty. */
@@ -59,7 +60,8 @@ struct gpu_result_key {
     bool is_edges; /* of bins, and so one more than there are groups; or else their values */
     enum gpu_dtype dtype;
     size_t length;
-    const void *data; /* on the host */
+    const void *data;                /* on the host */
+    const struct gpu_labels *labels; /* that its elements are codes into, or NULL */
 };
 
 struct gpu_result {
@@ -70,6 +72,7 @@ struct gpu_result {
     const void *data; /* its elements on the host, once the program has run */
     size_t key_count; /* once the program has run; 0 unless it is grouped */
     struct gpu_result_key keys[GPU_MAX_KEYS];
+    struct gpu_labels *labels; /* of a category, or NULL */
 };
 
 /* NULL when out of memory. */
@@ -122,8 +125,13 @@ unsigned gpu_program_stage_cost(const struct gpu_program *program, size_t stage)
 size_t gpu_program_result_count(const struct gpu_program *program);
 struct gpu_result gpu_program_result(const struct gpu_program *program, size_t index);
 
-/* These hand over the first result, which is a vector. */
-struct gpu_vector *gpu_program_take_stored(struct gpu_program *program);
+/* Of a result that is a vector. The caller gets a reference, and any new labels count in the heap.
+ */
+MUST_CHECK enum gpu_status gpu_program_share_stored(struct gpu_program *program, size_t index,
+                                                    struct gpu_vector **vector,
+                                                    struct gpu_error *error);
+
+/* It hands over the first result, which is a vector. */
 struct gpu_buffer gpu_program_take_reply(struct gpu_program *program);
 
 /* Lets go of every vector on the device. */

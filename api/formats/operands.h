@@ -5,6 +5,7 @@
 #include "api/memory.h"
 #include "base/task_runner.h"
 #include "gpu/dtype.h"
+#include "gpu/labels.h"
 
 enum { API_MAX_DIMENSIONS = 64 }; /* NumPy's own limit */
 
@@ -28,6 +29,7 @@ struct api_operands {
     size_t b_offset;
     size_t length;
     enum gpu_dtype dtype;
+    struct gpu_labels *labels; /* of a result that is a category, or NULL; the job holds them */
     bool is_scalar;
     bool has_dtype;
     char device[64]; /* as the body names it; empty if it does not */

@@ -9,39 +9,41 @@ enum { SAMPLE_BYTES = 256 };
 
 #define MAGIC(literal) literal, sizeof(literal) - 1
 #define CONVERT "gpuserve does not read those. Load it, and save each vector with numpy.save."
+#define AS_TABLE                                                                                   \
+    "Send it to PUT /tables/NAME, or if it has one column to PUT /vectors/NAME, with no "          \
+    "Content-Type."
 #define UNPACK "Decompress it first."
 
-const struct api_signature API_JSON_SIGNATURE = {"JSON text", "Send it as " API_TYPE_JSON "."};
-static const struct api_signature TEXT = {
-    "lines of text, such as a CSV or numpy.savetxt file",
-    "gpuserve does not read those. Write the numbers as JSON arrays, or load them with "
-    "numpy.loadtxt and save each vector with numpy.save."};
-static const struct api_signature UTF16 = {"UTF-16 text", "Save it as JSON in UTF-8."};
+const struct api_signature API_JSON_SIGNATURE = {"JSON text", "Send it as " API_TYPE_JSON ".",
+                                                 false};
+static const struct api_signature TEXT = {"lines of text, such as a CSV or numpy.savetxt file",
+                                          AS_TABLE, true};
+static const struct api_signature UTF16 = {"UTF-16 text", "Save it as JSON in UTF-8.", false};
 
 static const struct {
     const char *magic;
     size_t magic_bytes;
     struct api_signature signature;
 } SIGNATURES[] = {
-    {MAGIC("PK\3\4"), {"a ZIP archive, such as an .npz, .xlsx or PyTorch file", CONVERT}},
-    {MAGIC("\x1f\x8b\x08"), {"a gzip file", UNPACK}},
-    {MAGIC("\x28\xb5\x2f\xfd"), {"a Zstandard file", UNPACK}},
-    {MAGIC("\3757zXZ\0"), {"an xz file", UNPACK}},
-    {MAGIC("BZh91AY"), {"a bzip2 file", UNPACK}},
-    {MAGIC("PAR1"), {"a Parquet file", CONVERT}},
-    {MAGIC("ARROW1"), {"an Arrow or Feather file", CONVERT}},
-    {MAGIC("\x89HDF\r\n"), {"an HDF5 file", CONVERT}},
-    {MAGIC("MATLAB "), {"a MATLAB file", CONVERT}},
-    {MAGIC("SQLite format"), {"an SQLite database", CONVERT}},
-    {MAGIC("\xd0\xcf\x11\xe0\xa1\xb1"), {"an .xls workbook", CONVERT}},
-    {MAGIC("\x80\4\x95"), {"a Python pickle", CONVERT}},
-    {MAGIC("\x80\5\x95"), {"a Python pickle", CONVERT}},
-    {MAGIC("\x80\2cnumpy"), {"a Python pickle", CONVERT}},
-    {MAGIC("\x89PNG"), {"a PNG image", CONVERT}},
-    {MAGIC("\xff\xd8\xff\xe0"), {"a JPEG image", CONVERT}},
-    {MAGIC("\xff\xd8\xff\xe1"), {"a JPEG image", CONVERT}},
-    {MAGIC("II*\0"), {"a TIFF image", CONVERT}},
-    {MAGIC("RIFF"), {"a RIFF file, such as a .wav", CONVERT}},
+    {MAGIC("PK\3\4"), {"a ZIP archive, such as an .npz, .xlsx or PyTorch file", AS_TABLE, true}},
+    {MAGIC("\x1f\x8b\x08"), {"a gzip file", AS_TABLE, true}},
+    {MAGIC("\x28\xb5\x2f\xfd"), {"a Zstandard file", AS_TABLE, true}},
+    {MAGIC("\3757zXZ\0"), {"an xz file", UNPACK, false}},
+    {MAGIC("BZh91AY"), {"a bzip2 file", UNPACK, false}},
+    {MAGIC("PAR1"), {"a Parquet file", AS_TABLE, true}},
+    {MAGIC("ARROW1"), {"an Arrow or Feather file", AS_TABLE, true}},
+    {MAGIC("\x89HDF\r\n"), {"an HDF5 file", CONVERT, false}},
+    {MAGIC("MATLAB "), {"a MATLAB file", CONVERT, false}},
+    {MAGIC("SQLite format"), {"an SQLite database", CONVERT, false}},
+    {MAGIC("\xd0\xcf\x11\xe0\xa1\xb1"), {"an .xls workbook", CONVERT, false}},
+    {MAGIC("\x80\4\x95"), {"a Python pickle", CONVERT, false}},
+    {MAGIC("\x80\5\x95"), {"a Python pickle", CONVERT, false}},
+    {MAGIC("\x80\2cnumpy"), {"a Python pickle", CONVERT, false}},
+    {MAGIC("\x89PNG"), {"a PNG image", CONVERT, false}},
+    {MAGIC("\xff\xd8\xff\xe0"), {"a JPEG image", CONVERT, false}},
+    {MAGIC("\xff\xd8\xff\xe1"), {"a JPEG image", CONVERT, false}},
+    {MAGIC("II*\0"), {"a TIFF image", CONVERT, false}},
+    {MAGIC("RIFF"), {"a RIFF file, such as a .wav", CONVERT, false}},
 };
 
 static bool is_ascii_text(char byte)
@@ -128,4 +130,41 @@ char *api_signature_warn(const struct api_signature *signature)
                     signature->name, signature->advice) < 0
                ? NULL
                : text;
+}
+
+static const char *skip_spaces(const char *text, const char *end)
+{
+    while (text < end && isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
+/* An array of objects, or one object after another. */
+static bool has_records(const char *text, const char *end)
+{
+    const char *next = text + 1;
+    if (*text == '{') {
+        next = memchr(text, '\n', (size_t)(end - text));
+        if (!next || (next[-1] != '}' && (next[-1] != '\r' || next[-2] != '}')))
+            return false;
+    }
+    next = skip_spaces(next, end);
+    return next < end && *next == '{';
+}
+
+const struct api_signature *api_signature_find_table(const char *body, size_t bytes)
+{
+    static const struct api_signature RECORDS = {"JSON records", AS_TABLE, true};
+    /* As raw numbers, its start is only -1 or NaN, so the table above leaves it out. */
+    static const struct api_signature STREAM = {"an Arrow stream", AS_TABLE, true};
+    if (bytes >= 4 && memcmp(body, "\xff\xff\xff\xff", 4) == 0)
+        return &STREAM;
+    const char *end = body + bytes;
+    const char *text = skip_spaces(body + mark_bytes(body, bytes), end);
+    if (text < end && (*text == '[' || *text == '{'))
+        return has_records(text, end) ? &RECORDS : NULL;
+    const struct api_signature *found = api_signature_find(body, bytes);
+    bool is_one_line = found == &TEXT && !memchr(text, '\n', (size_t)(end - text)) &&
+                       !memchr(text, '\r', (size_t)(end - text));
+    return found && found->is_table && !is_one_line ? found : NULL;
 }

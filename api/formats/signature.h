@@ -1,4 +1,4 @@
-/* Tells files that gpuserve does not read by their first bytes, so that a reply can name them. */
+/* Tells files that are not vectors by their first bytes, so that a reply can name them. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,6 +8,7 @@
 struct api_signature {
     const char *name;   /* as in "The body starts like ..." */
     const char *advice; /* a sentence */
+    bool is_table;      /* the importer may be able to read it */
 };
 
 extern const struct api_signature API_JSON_SIGNATURE;
@@ -15,6 +16,10 @@ extern const struct api_signature API_JSON_SIGNATURE;
 /* NULL for any other body. These two read only its start. */
 const struct api_signature *api_signature_find(const char *body, size_t bytes);
 bool api_signature_is_text(const char *body, size_t bytes);
+
+/* For a body that cannot be raw numbers: the file of columns that it starts like, or NULL. A JSON
+ * vector is none. */
+const struct api_signature *api_signature_find_table(const char *body, size_t bytes);
 
 /* For a body that has been refused: gives its format as the cause, unless that is NULL. Returns the
  * problem's status. */

@@ -7,6 +7,7 @@
 #define API_TYPE_TEXT "text/plain; charset=utf-8"
 #define API_TYPE_RAW "application/octet-stream"
 #define API_TYPE_NPY "application/x-npy"
+#define API_TYPE_ARROW "application/vnd.apache.arrow.stream"
 #define API_TYPE_SAFETENSORS "application/x-safetensors"
 
 /* Whether a Content-Type names `type`, whatever its letter case and parameters. */

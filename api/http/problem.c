@@ -13,12 +13,14 @@ static const struct {
     [API_BAD_REQUEST] = {400, "bad_request", "Bad Request"},
     [API_INVALID_JSON] = {400, "invalid_json", "Bad Request"},
     [API_INVALID_NPY] = {400, "invalid_npy", "Bad Request"},
+    [API_INVALID_FILE] = {400, "invalid_file", "Bad Request"},
     [API_UNAUTHORIZED] = {401, "unauthorized", "Unauthorized"},
     [API_ORIGIN_NOT_ALLOWED] = {403, "origin_not_allowed", "Forbidden"},
     [API_HOST_NOT_ALLOWED] = {403, "host_not_allowed", "Forbidden"},
     [API_NOT_FOUND] = {404, "not_found", "Not Found"},
     [API_DEVICE_NOT_FOUND] = {404, "device_not_found", "Not Found"},
     [API_VECTOR_NOT_FOUND] = {404, "vector_not_found", "Not Found"},
+    [API_TABLE_NOT_FOUND] = {404, "table_not_found", "Not Found"},
     [API_METHOD_NOT_ALLOWED] = {405, "method_not_allowed", "Method Not Allowed"},
     [API_NOT_ACCEPTABLE] = {406, "not_acceptable", "Not Acceptable"},
     [API_REQUEST_TIMEOUT] = {408, "request_timeout", "Request Timeout"},
@@ -36,8 +38,10 @@ static const struct {
     [API_LENGTH_MISMATCH] = {422, "length_mismatch", "Unprocessable Content"},
     [API_INVALID_EXPRESSION] = {422, "invalid_expression", "Unprocessable Content"},
     [API_UNKNOWN_NAME] = {422, "unknown_name", "Unprocessable Content"},
+    [API_UNUSABLE_FILE] = {422, "unusable_file", "Unprocessable Content"},
     [API_HEADERS_TOO_LARGE] = {431, "headers_too_large", "Request Header Fields Too Large"},
     [API_CUDA_ERROR] = {500, "cuda_error", "Internal Server Error"},
+    [API_IMPORTER_FAILED] = {500, "importer_failed", "Internal Server Error"},
     [API_OUT_OF_MEMORY] = {503, "out_of_memory", "Service Unavailable"},
     [API_QUEUE_FULL] = {503, "queue_full", "Service Unavailable"},
     [API_TOO_MANY_CONNECTIONS] = {503, "too_many_connections", "Service Unavailable"},
@@ -58,6 +62,7 @@ enum api_status api_fail(struct api_problem *problem, enum api_status status, co
     snprintf(problem->field, sizeof problem->field, "%s", field ? field : "");
     problem->status = status;
     problem->column = 0;
+    problem->line = 0;
     return status;
 }
 
@@ -121,9 +126,10 @@ const char *api_status_code(enum api_status status)
 char *api_problem_render(const struct api_problem *problem)
 {
     return api_document_print(json_pack(
-        "{s:i, s:s, s:s, s:o, s:o*, s:o*}", "status", (int)api_status_http(problem->status),
+        "{s:i, s:s, s:s, s:o, s:o*, s:o*, s:o*}", "status", (int)api_status_http(problem->status),
         "title", PROBLEMS[problem->status].title, "code", PROBLEMS[problem->status].code, "detail",
         api_document_string(problem->detail), "field",
         problem->field[0] ? api_document_string(problem->field) : NULL, "column",
-        problem->column ? json_integer(problem->column) : NULL));
+        problem->column ? json_integer(problem->column) : NULL, "line",
+        problem->line ? json_integer((json_int_t)problem->line) : NULL));
 }

@@ -9,12 +9,14 @@ enum api_status {
     API_BAD_REQUEST,
     API_INVALID_JSON,
     API_INVALID_NPY,
+    API_INVALID_FILE,
     API_UNAUTHORIZED,
     API_ORIGIN_NOT_ALLOWED,
     API_HOST_NOT_ALLOWED,
     API_NOT_FOUND,
     API_DEVICE_NOT_FOUND,
     API_VECTOR_NOT_FOUND,
+    API_TABLE_NOT_FOUND,
     API_METHOD_NOT_ALLOWED,
     API_NOT_ACCEPTABLE,
     API_REQUEST_TIMEOUT,
@@ -32,8 +34,10 @@ enum api_status {
     API_LENGTH_MISMATCH,
     API_INVALID_EXPRESSION,
     API_UNKNOWN_NAME,
+    API_UNUSABLE_FILE,
     API_HEADERS_TOO_LARGE,
     API_CUDA_ERROR,
+    API_IMPORTER_FAILED,
     API_OUT_OF_MEMORY,
     API_QUEUE_FULL,
     API_TOO_MANY_CONNECTIONS,
@@ -50,7 +54,8 @@ struct api_problem {
     enum api_status status;
     char field[96]; /* empty if no one field is at fault */
     char detail[512];
-    int column; /* of the fault in an expression, or 0 */
+    int column;  /* of the fault in an expression, or 0 */
+    size_t line; /* of the fault in a file, or 0 */
 };
 
 /* Fills `problem` and returns `status`. `field` may be NULL. */

@@ -21,24 +21,43 @@ static bool is_plain(const struct api_job *job)
     return api_program_has_lone_result(job) && !api_program_has_lone_keys(job);
 }
 
+static struct base_task_runner *find_summary_runner(const struct api_job *job)
+{
+    return job->new_table ? job->exchange->service->table_workers.summaries : NULL;
+}
+
+static enum api_status describe_new_table(struct api_job *job, struct api_problem *problem)
+{
+    return job->new_table ? api_store_describe_table(job, problem) : API_OK;
+}
+
 static bool is_long_to_deliver(const struct api_job *job)
 {
-    return is_plain(job) ? api_result_is_long_to_encode(job) : api_results_are_long_to_encode(job);
+    if (job->stored_name[0])
+        return false;
+    return is_plain(job) ? api_result_is_long_to_encode(job)
+                                            : api_results_are_long_to_encode(job);
 }
 
 static enum api_status deliver(struct api_job *job, struct api_problem *problem)
 {
     bool is_new_name = false;
     if (job->stored_name[0])
-        return api_store_result(job, &is_new_name, problem);
-    return is_plain(job) ? api_result_encode(job, problem) : api_results_encode(job, problem);
+        return (job->new_table ? api_store_table : api_store_result)(job, &is_new_name, problem);
+    return is_plain(job) ? api_result_encode(job, problem)
+                                            : api_results_encode(job, problem);
 }
 
 static const struct api_job_action ACTIONS[] = {
-    {.run = api_store_take_order}, {api_compute_request_read, api_job_is_long_to_decode, "decode"},
-    {.run = choose_format},        {api_program_plan, api_program_is_long_to_plan, "plan"},
-    {.run = api_program_run},      {deliver, is_long_to_deliver, "encode"},
-    {.run = api_result_report},    {0},
+    {.run = api_store_take_order},
+    {api_compute_request_read, api_job_is_long_to_decode, .trace_name = "decode"},
+    {.run = choose_format},
+    {api_program_plan, api_program_is_long_to_plan, .trace_name = "plan"},
+    {.run = api_program_run},
+    {describe_new_table, .find_runner = find_summary_runner},
+    {deliver, is_long_to_deliver, .trace_name = "encode"},
+    {.run = api_result_report},
+    {0},
 };
 
 static enum api_status read_accept(struct api_job *job, struct api_problem *problem)

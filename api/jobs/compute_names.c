@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "api/formats/json/elements.h"
+#include "api/jobs/text_inputs.h"
 #include "api/resources/vectors.h"
 
 /* A resident vector of the same name hides any but the first. */
@@ -38,9 +40,29 @@ static struct gpu_position find_name(const struct gpu_script *script, size_t num
     return gpu_term_position(script, &script->terms[script->names[number].first_term]);
 }
 
-static enum api_status bind_constant(struct gpu_program *program, size_t number,
+static enum api_status fail_column(const struct api_job *job, size_t number,
+                                   struct api_problem *problem)
+{
+    const struct gpu_script *script = &job->program->script;
+    const struct gpu_table *table = job->table;
+    const char *name = script->names[number].text;
+    for (size_t index = 0; index < table->column_count; index++) {
+        const char *other = table->columns[index].name;
+        if (strncasecmp(other, name, strlen(name)) == 0)
+            return api_fail_at(problem, API_UNKNOWN_NAME, find_name(script, number),
+                               "%s has no column %.100s, but it has `%.200s`.", table->entry.name,
+                               name, other);
+    }
+    return api_fail_at(problem, API_UNKNOWN_NAME, find_name(script, number),
+                       "%.200s is not a column of %s, an input or a resident vector. GET "
+                       "/tables/%s lists the columns. A label goes in quotes.",
+                       name, table->entry.name, table->entry.name);
+}
+
+static enum api_status bind_constant(const struct api_job *job, size_t number,
                                      struct api_problem *problem)
 {
+    struct gpu_program *program = job->program;
     const char *name = program->script.names[number].text;
     for (size_t index = 0; index < COUNT_OF(CONSTANTS); index++) {
         if (strcmp(name, CONSTANTS[index].name) == 0) {
@@ -48,7 +70,7 @@ static enum api_status bind_constant(struct gpu_program *program, size_t number,
             return API_OK;
         }
     }
-    const char *advice = API_VECTORS_LIFETIME;
+    const char *advice = NULL;
     for (size_t index = 0; index < COUNT_OF(FOREIGN_NAMES); index++) {
         if (strcmp(name, FOREIGN_NAMES[index].name) == 0)
             advice = FOREIGN_NAMES[index].advice;
@@ -57,30 +79,87 @@ static enum api_status bind_constant(struct gpu_program *program, size_t number,
         if (strcmp(name, gpu_part_name(&program->script.parts[part])) == 0)
             advice = "An expression can use only the names in let, and a let only those before it.";
     }
+    if (job->table && !advice)
+        return fail_column(job, number, problem);
     return api_fail_at(problem, API_UNKNOWN_NAME, find_name(&program->script, number),
-                       "%s is neither in inputs nor a resident vector. %s", name, advice);
+                       "%.200s is neither in inputs nor a resident vector. %s", name,
+                       advice ? advice : API_VECTORS_LIFETIME);
 }
 
 /* The first resident vector decides the device. */
 static enum api_status bind_resident(struct api_job *job, size_t number, struct gpu_vector *vector,
-                                     struct api_problem *problem)
+                                     bool is_column, struct api_problem *problem)
 {
     struct api_job_options *options = &job->options;
     const struct gpu_script *script = &job->program->script;
     gpu_program_bind(job->program, number,
-                     (struct gpu_binding){
-                         {.is_vector = true, vector->is_condition, vector->dtype, vector->length},
-                         {.vector = vector}});
+                     (struct gpu_binding){{.is_vector = true,
+                                           vector->is_condition,
+                                           vector->dtype,
+                                           vector->length,
+                                           .is_resident = true,
+                                           .is_column = is_column,
+                                           .kind = vector->kind,
+                                           .labels = vector->labels},
+                                          {.vector = vector}});
     job->exchange->holds_vectors = true;
     if (options->has_device && options->device != GPU_ANY_DEVICE &&
         options->device != vector->heap->device)
-        return api_fail_at(
-            problem, API_CONFLICTING_FIELD, find_name(script, number),
-            "%s is on device %d, and the rest of the job is on device %d. A job has one device.",
-            script->names[number].text, vector->heap->device, options->device);
+        return api_fail_at(problem, API_CONFLICTING_FIELD, find_name(script, number),
+                           "%.200s is on device %d, and the rest of the job is on device %d. A job "
+                           "has one device.",
+                           script->names[number].text, vector->heap->device, options->device);
     options->has_device = true;
     options->device = vector->heap->device;
     return API_OK;
+}
+
+/* Of a name that is no input. */
+static enum api_status bind_own_name(struct api_job *job, size_t number,
+                                     struct api_problem *problem)
+{
+    const char *name = job->program->script.names[number].text;
+    const struct gpu_column *column = job->table ? gpu_table_find_column(job->table, name) : NULL;
+    if (column)
+        return bind_resident(job, number, gpu_vector_retain(column->vector), true, problem);
+    struct gpu_vector *vector =
+        api_compute_is_constant(name)
+            ? NULL
+            : gpu_vector_of(gpu_catalog_find(job->exchange->service->engine->catalog, name));
+    return vector ? bind_resident(job, number, vector, false, problem)
+                  : bind_constant(job, number, problem);
+}
+
+static enum api_status begin_binding(struct api_job *job, struct api_problem *problem)
+{
+    struct api_job_options *options = &job->options;
+    struct gpu_error error;
+    if (job->table) {
+        int device = job->table->heap->device;
+        if (options->has_device && options->device != GPU_ANY_DEVICE && options->device != device)
+            return api_fail(
+                problem, API_CONFLICTING_FIELD, "device",
+                "%s is on device %d, and the job names device %d. A job has one device.",
+                job->table->entry.name, device, options->device);
+        options->has_device = true;
+        options->device = device;
+    }
+    return api_check_gpu(gpu_program_begin_binding(job->program, &error), &error, problem);
+}
+
+static void choose_default_dtype(struct api_job *job)
+{
+    struct gpu_program *program = job->program;
+    unsigned resident_dtypes = 0;
+    for (size_t number = 0; number < program->script.name_count; number++) {
+        if (program->buffers[number].vector)
+            resident_dtypes |= 1U << program->buffers[number].vector->dtype;
+    }
+    unsigned cast_dtypes = gpu_script_find_uses(&program->script);
+    job->default_dtype = job->operands.has_dtype
+                             ? (struct gpu_default_dtype){job->operands.dtype, .is_stated = true}
+                             : gpu_default_dtype_infer(resident_dtypes, cast_dtypes);
+    job->default_dtype.follows_numpy |= job->table && !job->operands.has_dtype;
 }
 
 static struct api_json_span *find_input(const struct api_json_body *body, const json_t *inputs,
@@ -96,28 +175,15 @@ static enum api_status bind_typed_names(struct api_json_body *body, const json_t
 {
     struct api_job *job = body->context;
     struct gpu_program *program = job->program;
-    unsigned resident_dtypes = 0;
     enum api_status status = API_OK;
     for (size_t number = 0; number < program->script.name_count && !status; number++) {
-        const char *name = program->script.names[number].text;
         const struct api_json_span *span = find_input(body, inputs, number);
-        struct gpu_vector *vector =
-            span || api_compute_is_constant(name)
-                ? NULL
-                : gpu_vector_of(gpu_catalog_find(job->exchange->service->engine->catalog, name));
-        if (vector) {
-            resident_dtypes |= 1U << vector->dtype;
-            status = bind_resident(job, number, vector, body->problem);
-        } else if (!span) {
-            status = bind_constant(program, number, body->problem);
-        } else if (span->scalar_end) {
+        if (!span)
+            status = bind_own_name(job, number, body->problem);
+        else if (span->scalar_end)
             program->meanings[number].literal = api_json_scalar_read(span);
-        }
     }
-    unsigned cast_dtypes = gpu_script_find_uses(&program->script);
-    job->default_dtype = job->operands.has_dtype
-                             ? (struct gpu_default_dtype){job->operands.dtype, .is_stated = true}
-                             : gpu_default_dtype_infer(resident_dtypes, cast_dtypes);
+    choose_default_dtype(job);
     return status;
 }
 
@@ -210,9 +276,10 @@ static enum api_status bind_arrays(struct api_json_body *body, const json_t *inp
     size_t bytes = 0;
     for (size_t number = 0; number < program->script.name_count; number++) {
         struct api_json_span *span = find_input(body, inputs, number);
-        if (!span || span->scalar_end)
+        if (!span || span->scalar_end || span->is_text)
             continue;
         struct gpu_meaning meaning = describe_array(body, span, &program->script.names[number]);
+        meaning.texts = program->meanings[number].texts;
         gpu_program_bind(program, number,
                          (struct gpu_binding){meaning, {&job->inputs, NULL, bytes}});
         bytes += size_round_up(span->length * gpu_dtype_bytes(span->dtype), alignment);
@@ -235,12 +302,22 @@ static enum api_status bind_arrays(struct api_json_body *body, const json_t *inp
 enum api_status api_compute_bind_names(struct api_json_body *body, json_t *inputs)
 {
     struct api_job *job = body->context;
-    struct gpu_error error;
-    enum api_status status =
-        api_check_gpu(gpu_program_begin_binding(job->program, &error), &error, body->problem);
+    enum api_status status = begin_binding(job, body->problem);
     if (!status)
         status = bind_typed_names(body, inputs);
     if (!status)
         status = name_inputs(body, inputs);
+    if (!status)
+        status = api_text_inputs_bind(body, inputs);
     return status ? status : bind_arrays(body, inputs);
+}
+
+enum api_status api_compute_bind_without_inputs(struct api_job *job, struct api_problem *problem)
+{
+    enum api_status status = begin_binding(job, problem);
+    for (size_t number = 0; number < job->program->script.name_count && !status; number++)
+        status = bind_own_name(job, number, problem);
+    if (!status)
+        choose_default_dtype(job);
+    return status;
 }

@@ -8,5 +8,8 @@
 /* The body's context is the job, whose script is whole. `inputs` may be NULL. */
 MUST_CHECK enum api_status api_compute_bind_names(struct api_json_body *body, json_t *inputs);
 
+MUST_CHECK enum api_status api_compute_bind_without_inputs(struct api_job *job,
+                                                           struct api_problem *problem);
+
 /* Whether expressions take the name for a constant even if a resident vector has it. */
 bool api_compute_is_constant(const char *name);

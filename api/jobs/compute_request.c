@@ -1,6 +1,7 @@
 #include "api/jobs/compute_request.h"
 
 #include "api/jobs/compute_names.h"
+#include "api/resources/tables.h"
 #include "api/resources/vectors.h"
 #include "base/text.h"
 
@@ -9,6 +10,17 @@ static const struct api_json_form FORM = {
     2,
     "inputs.",
     {"inputs"}};
+
+static enum api_status read_table(struct api_json_body *body, const json_t *value)
+{
+    struct api_job *job = body->context;
+    if (json_is_string(value))
+        return api_tables_find(job->exchange, json_string_value(value), "table", &job->table);
+    return json_is_null(value)
+               ? API_OK
+               : api_fail(body->problem, API_INVALID_FIELD, "table",
+                          "table must be the name of a table. GET /tables lists them.");
+}
 
 static enum api_status read_field(struct api_json_body *body, const char *key, const json_t *value)
 {
@@ -26,8 +38,10 @@ static enum api_status read_field(struct api_json_body *body, const char *key, c
                               "%s must be an object, as in %s.", key,
                               key[0] == 'i' ? FORM.example
                                             : "{\"let\": {\"d\": \"a - b\"}, \"expr\": \"d * d\"}");
+    if (strcmp(key, "table") == 0)
+        return read_table(body, value);
     if (strcmp(key, "store") != 0)
-        return api_json_body_read_option(body, key, value, "expr, let, inputs, store");
+        return api_json_body_read_option(body, key, value, "expr, let, inputs, table, store");
     if (json_is_null(value))
         return API_OK;
     const char *name = json_is_string(value) ? json_string_value(value) : "";
@@ -35,16 +49,13 @@ static enum api_status read_field(struct api_json_body *body, const char *key, c
     return api_vectors_check_name(name, key, body->problem);
 }
 
-static enum api_status check_named_results(const struct api_job *job, const json_t *expr,
-                                           struct api_problem *problem)
+static enum api_status check_named_results(const json_t *expr, struct api_problem *problem)
 {
     if (json_object_size(expr) == 0 || json_object_size(expr) > GPU_MAX_RESULTS)
         return api_fail(problem, API_INVALID_FIELD, "expr",
                         "expr has %zu expressions, and a job takes from 1 to %d.",
                         json_object_size(expr), GPU_MAX_RESULTS);
-    if (job->stored_name[0])
-        return api_fail(problem, API_INVALID_FIELD, "store",
-                        "Only one result can be stored. Make expr a string, or leave store out.");
+
     return API_OK;
 }
 
@@ -59,8 +70,7 @@ static enum api_status read_fields(struct api_json_body *body, json_t *root)
     if (!status && !expr)
         return api_fail(body->problem, API_MISSING_FIELD, "expr",
                         "expr is missing. Send one, as in %s.", FORM.example);
-    return !status && json_is_object(expr) ? check_named_results(body->context, expr, body->problem)
-                                           : status;
+    return !status && json_is_object(expr) ? check_named_results(expr, body->problem) : status;
 }
 
 /* `key` is "let" or "expr". */

@@ -8,7 +8,6 @@
 #include "api/jobs/report.h"
 #include "api/jobs/result_memory.h"
 #include "api/resources/vectors.h"
-#include "gpu/steps/slice.h"
 
 struct download {
     struct api_job job;
@@ -17,8 +16,8 @@ struct download {
 _Static_assert(sizeof(struct download) <= API_JOB_STATE_BYTES, "it fits the exchange's state");
 
 /* An empty value counts as none, as in Python's x[::2]. */
-static enum api_status read_bound(const struct api_parameter *parameter, struct gpu_slice *slice,
-                                  struct api_problem *problem)
+enum api_status api_download_read_bound(const struct api_parameter *parameter,
+                                        struct gpu_slice *slice, struct api_problem *problem)
 {
     static const char *const NAMES[GPU_SLICE_BOUNDS] = {"start", "stop", "step"};
     size_t bound = 0;
@@ -51,7 +50,7 @@ static enum api_status find_slice(struct api_job *job, struct api_problem *probl
     enum api_status status = api_job_options_set_format(&job->options, API_FORMAT_JSON,
                                                         exchange->request.accept, problem);
     for (size_t index = 0; index < exchange->request.parameter_count && !status; index++)
-        status = read_bound(&exchange->request.parameters[index], &slice, problem);
+        status = api_download_read_bound(&exchange->request.parameters[index], &slice, problem);
     if (status)
         return status;
     const struct gpu_vector *vector = job->places[1].vector =
@@ -63,9 +62,10 @@ static enum api_status find_slice(struct api_job *job, struct api_problem *probl
     gpu_job_set_slice(&job->work, &CONTAINER_OF(job, struct download, job)->pass, vector->dtype,
                       slice.values[GPU_SLICE_START], slice.values[GPU_SLICE_STEP], length);
     job->operands.dtype = vector->dtype;
+    job->operands.labels = gpu_labels_retain(vector->labels);
     job->options.device = vector->heap->device;
     api_operands_set_length(&job->operands, length);
-    return api_job_options_check_dtype(&job->options, vector->dtype, problem);
+    return api_job_options_check_result(&job->options, &job->operands, problem);
 }
 
 static enum api_status add_version(struct api_job *job, struct api_problem *problem)
@@ -101,7 +101,7 @@ static enum api_status withhold_body(struct api_job *job, struct api_problem *pr
 static const struct api_job_action BODY_ACTIONS[] = {
     {.run = api_result_make_room},
     {.run = api_job_run},
-    {api_result_encode, api_result_is_long_to_encode, "encode"},
+    {api_result_encode, api_result_is_long_to_encode, .trace_name = "encode"},
     {.run = api_result_report},
     {.run = add_version},
     {0},
@@ -124,7 +124,7 @@ static enum api_status choose_actions(struct api_job *job)
     uint64_t version = job->places[1].vector->entry.version;
     enum api_conditions conditions = api_version_judge(exchange, version);
     if (conditions == API_IF_MATCH_FAILS)
-        return api_version_fail(exchange, exchange->id);
+        return api_version_fail(exchange, "vector", exchange->id);
     job->etag = api_version_etag(exchange->service, version);
     if (conditions == API_IF_NONE_MATCH_FAILS)
         exchange->reply.status = 304;

@@ -33,7 +33,9 @@ void api_job_headers_add(struct api_job_headers *headers, const struct gpu_engin
 
     if (result) {
         write_number(headers->length, (int64_t)result->length);
-        api_reply_add_header(reply, "Vector-Dtype", gpu_dtype_name(result->dtype));
+        api_reply_add_header(reply, "Vector-Dtype",
+                             result->labels ? GPU_COLUMN_KIND_NAMES[GPU_KIND_CATEGORY]
+                                            : gpu_dtype_name(result->dtype));
         api_reply_add_header(reply, "Vector-Length", headers->length);
     }
     api_reply_add_header(reply, "Compute-Backend", engine->options.backend->name);

@@ -51,6 +51,11 @@ void api_job_release_vectors(struct api_job *job)
     }
     if (job->program)
         gpu_program_release_vectors(job->program);
+    if (job->table || job->new_table) {
+        gpu_table_release(job->table);
+        gpu_table_release(job->new_table);
+        job->table = job->new_table = NULL;
+    }
 }
 
 enum api_status api_job_run(struct api_job *job, struct api_problem *problem)
@@ -90,6 +95,19 @@ static struct base_task_runner *choose_runner(const struct api_job *job)
     return bytes > SHORT_TASK_BYTES ? service->long_tasks : service->short_tasks;
 }
 
+struct base_task_runner *api_job_find_importers(const struct api_job *job)
+{
+    return job->exchange->service->table_workers.importers;
+}
+
+static struct base_task_runner *find_runner(const struct api_job *job)
+{
+    const struct api_job_action *action = job->next_action;
+    if (action->is_long)
+        return action->is_long(job) ? choose_runner(job) : NULL;
+    return action->find_runner ? action->find_runner(job) : NULL;
+}
+
 enum api_status api_job_answer(struct api_exchange *exchange)
 {
     struct api_job *job = exchange->state;
@@ -97,11 +115,9 @@ enum api_status api_job_answer(struct api_exchange *exchange)
     if (!job->received_ns)
         job->received_ns = clock_now_ns();
     while (!status && job->next_action->run) {
-        if (job->next_action->is_long && job->next_action->is_long(job)) {
-            job->codec.runner = choose_runner(job);
+        job->codec.runner = find_runner(job);
+        if (job->codec.runner)
             return api_exchange_post(exchange, job->codec.runner, run_next_action);
-        }
-        job->codec.runner = NULL;
         status = run_next_action(exchange);
     }
     return status;
@@ -145,5 +161,7 @@ void api_job_end(void *state)
     gpu_program_destroy(job->program);
     free(job->npy_header);
     free(job->warning);
+    free(job->description);
+    gpu_labels_release(job->operands.labels);
     base_spares_return(&job->exchange->thread_state->spare_jobs, job, API_JOB_STATE_BYTES);
 }

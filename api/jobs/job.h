@@ -25,6 +25,9 @@ struct api_job {
     struct gpu_default_dtype default_dtype;
     char stored_name[GPU_MAX_NAME_BYTES + 1]; /* "" if the result is the reply */
     uint64_t write_order;
+    struct gpu_table *table; /* whose columns are in scope; it holds this and the next, or NULL */
+    struct gpu_table *new_table;
+    char *description; /* of the new table; owned */
 
     struct api_json_result json_result;
     struct api_results results;
@@ -40,6 +43,8 @@ struct api_job_action {
     enum api_status (*run)(struct api_job *job, struct api_problem *problem);
     bool (*is_long)(const struct api_job *job); /* for an HTTP thread; NULL for never */
     const char *trace_name;                     /* NULL for none */
+    /* In place of `is_long`, for an action that waits. NULL if this job's need not. */
+    struct base_task_runner *(*find_runner)(const struct api_job *job);
 };
 
 /* A route may keep more state of its own after the job. */
@@ -64,6 +69,8 @@ MUST_CHECK enum api_status api_job_submit(struct api_job *job, struct api_proble
 
 /* For an action that reads the body. */
 bool api_job_is_long_to_decode(const struct api_job *job);
+
+struct base_task_runner *api_job_find_importers(const struct api_job *job);
 
 /* Actions. */
 enum api_status api_job_take_device_from_body(struct api_job *job, struct api_problem *problem);

@@ -33,6 +33,17 @@ enum api_status api_job_options_check_dtype(const struct api_job_options *option
                     gpu_dtype_name(dtype));
 }
 
+enum api_status api_job_options_check_result(const struct api_job_options *options,
+                                             const struct api_operands *result,
+                                             struct api_problem *problem)
+{
+    if (result->labels && options->reply_format != API_FORMAT_JSON)
+        return api_fail(
+            problem, API_NOT_ACCEPTABLE, NULL,
+            "Raw bytes and .npy hold numbers, and this is a category. Accept " API_TYPE_JSON ".");
+    return api_job_options_check_dtype(options, result->dtype, problem);
+}
+
 enum api_status api_job_options_name_device(struct api_job_options *options,
                                             const struct gpu_engine *engine, const char *name,
                                             struct api_problem *problem)

@@ -34,6 +34,11 @@ MUST_CHECK enum api_status api_job_options_check_dtype(const struct api_job_opti
                                                        enum gpu_dtype dtype,
                                                        struct api_problem *problem);
 
+/* The same, for one that may be a category. */
+MUST_CHECK enum api_status api_job_options_check_result(const struct api_job_options *options,
+                                                        const struct api_operands *result,
+                                                        struct api_problem *problem);
+
 /* Fails if another device was named before. */
 MUST_CHECK enum api_status api_job_options_name_device(struct api_job_options *options,
                                                        const struct gpu_engine *engine,

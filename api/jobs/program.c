@@ -13,6 +13,7 @@ enum {
     SHORT_PLAN_ADDED_TERMS = 150,
     ANALYTIC_TERMS = 15,
     SELECTION_TERMS = 50,
+    LABELS_PER_TERM = 64, /* where two categories meet, every label of both is read */
 };
 
 enum api_status api_program_add_vectors(struct api_job *job, const struct gpu_binding vectors[2],
@@ -54,6 +55,11 @@ bool api_program_is_long_to_plan(const struct api_job *job)
     size_t added_terms = 0;
     for (size_t number = 0; number < script->term_count; number++)
         added_terms += count_added_terms(&script->terms[number]);
+    for (size_t name = 0; name < script->name_count; name++) {
+        const struct gpu_meaning *meaning = &job->program->meanings[name];
+        added_terms += meaning->labels ? meaning->labels->count / LABELS_PER_TERM : 0;
+        added_terms += meaning->texts ? meaning->texts->count : 0;
+    }
     return script->term_count > SHORT_PLAN_TERMS || added_terms > SHORT_PLAN_ADDED_TERMS;
 }
 
@@ -81,6 +87,8 @@ static void describe_lone_result(struct api_job *job)
     operands->dtype = result.dtype;
     operands->length = result.length;
     operands->is_scalar = result.is_scalar;
+    if (!operands->labels)
+        operands->labels = gpu_labels_retain(result.labels);
     operands->a_offset = 0;
 }
 
@@ -93,9 +101,30 @@ static enum api_status check_lone_result(struct api_job *job, struct api_problem
                         "out, and send the number in the next job's inputs.");
     if (job->stored_name[0])
         return API_OK;
-    enum api_status status =
-        api_job_options_check_dtype(&job->options, job->operands.dtype, problem);
+    enum api_status status = api_job_options_check_result(&job->options, &job->operands, problem);
     return status ? status : api_result_check_reply_fits(job, problem);
+}
+
+/* Lengths that are not known yet are checked again after the run. */
+static enum api_status check_columns(const struct gpu_program *program, bool has_run,
+                                     struct api_problem *problem)
+{
+    struct gpu_result first = gpu_program_result(program, 0);
+    for (size_t index = 0; index < gpu_program_result_count(program); index++) {
+        struct gpu_result result = gpu_program_result(program, index);
+        const char *field = gpu_script_result(&program->script, index)->field;
+        if (result.is_scalar)
+            return api_fail(problem, API_INVALID_FIELD, field,
+                            "%s is one value, and a table's columns are vectors. Leave it out, or "
+                            "leave store out.",
+                            result.name);
+        if (result.length != first.length && (has_run || (result.length && first.length)))
+            return api_fail(
+                problem, API_LENGTH_MISMATCH, field,
+                "%s has %zu elements and %s has %zu. A table's columns have one length.",
+                first.name, first.length, result.name, result.length);
+    }
+    return API_OK;
 }
 
 /* Only the device's own memory is in play, so the reply will be quick and short. */
@@ -118,6 +147,8 @@ enum api_status api_program_plan(struct api_job *job, struct api_problem *proble
         api_check_gpu(gpu_program_plan(program, job->default_dtype, own, &error), &error, problem);
     if (!status && api_program_has_lone_result(job))
         status = check_lone_result(job, problem);
+    else if (!status && job->stored_name[0])
+        status = check_columns(program, false, problem);
     if (!status)
         status = api_check_gpu(gpu_program_start(program, &error), &error, problem);
     if (status)
@@ -148,11 +179,39 @@ static enum api_status take_lone_result(struct api_job *job, struct api_problem 
     if (operands->shape.rank == 0)
         api_operands_set_length(operands, operands->length);
     if (job->stored_name[0]) {
-        job->places[GPU_RESULT_PLACE].vector = gpu_program_take_stored(job->program);
-        return API_OK;
+        struct gpu_error error;
+        return api_check_gpu(gpu_program_share_stored(
+                                 job->program, 0, &job->places[GPU_RESULT_PLACE].vector, &error),
+                             &error, problem);
     }
     operands->buffer = gpu_program_take_reply(job->program);
     return api_result_check_reply_fits(job, problem);
+}
+
+static enum api_status take_table(struct api_job *job, struct api_problem *problem)
+{
+    struct gpu_program *program = job->program;
+    enum api_status status = check_columns(program, true, problem);
+    if (status)
+        return status;
+    struct gpu_table *table = job->new_table =
+        gpu_table_create(program->memory.heap, gpu_program_result(program, 0).length,
+                         gpu_program_result_count(program));
+    if (!table)
+        return api_fail_allocation(problem);
+    for (size_t index = 0; index < table->column_count && !status; index++) {
+        struct gpu_column *column = &table->columns[index];
+        struct gpu_error error;
+        column->name = strdup(gpu_program_result(program, index).name);
+        status =
+            column->name
+                ? api_check_gpu(gpu_program_share_stored(program, index, &column->vector, &error),
+                                &error, problem)
+                : api_fail_allocation(problem);
+    }
+    if (status || gpu_table_index_names(table))
+        return status;
+    return api_fail(problem, API_REPEATED_FIELD, "expr", "Two columns have the same name.");
 }
 
 enum api_status api_program_run(struct api_job *job, struct api_problem *problem)
@@ -161,5 +220,9 @@ enum api_status api_program_run(struct api_job *job, struct api_problem *problem
     enum api_status status = api_job_run(job, problem);
     if (!status)
         status = api_check_gpu(gpu_program_advance(job->program, &error), &error, problem);
-    return status || !api_program_has_lone_result(job) ? status : take_lone_result(job, problem);
+    if (status)
+        return status;
+    if (api_program_has_lone_result(job))
+        return take_lone_result(job, problem);
+    return job->stored_name[0] ? take_table(job, problem) : API_OK;
 }

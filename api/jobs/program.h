@@ -19,6 +19,7 @@ bool api_program_has_lone_keys(const struct api_job *job);
 
 bool api_program_is_long_to_plan(const struct api_job *job);
 
-/* Actions. After the second, the operands describe and hold a lone result. */
+/* Actions. After the second, the operands describe and hold a lone result, and stored results with
+ * names are the `new_table`. */
 enum api_status api_program_plan(struct api_job *job, struct api_problem *problem);
 enum api_status api_program_run(struct api_job *job, struct api_problem *problem);

@@ -40,6 +40,7 @@ bool api_results_are_long_to_encode(const struct api_job *job)
     for (size_t index = 0; index < gpu_program_result_count(job->program); index++) {
         struct gpu_result result = gpu_program_result(job->program, index);
         printed += job->results.is_safetensors ? 0 : result.length;
+        printed += job->results.is_safetensors && result.labels ? result.labels->count : 0;
         for (size_t key = 0; key < result.key_count; key++)
             printed += result.keys[key].length;
     }

@@ -4,15 +4,21 @@
 #include "api/formats/json/rounding.h"
 #include "api/formats/json/vectors.h"
 #include "api/formats/npy_header.h"
+#include "api/http/media.h"
+#include "api/jobs/import.h"
 #include "api/jobs/result_memory.h"
 #include "api/jobs/store.h"
 #include "api/jobs/upload_stream.h"
 #include "api/resources/vectors.h"
+#include "api/tables/importer.h"
 #include "base/text.h"
 
 struct upload {
     struct api_job job;
     struct api_upload_stream stream; /* for raw and .npy */
+    struct api_import import;        /* for a file of one column */
+    bool is_file;
+    const struct api_signature *guessed_format; /* of a file that was not sent as one */
 
     /* Of a body with no type, until they show what it is. */
     char first_bytes[8];
@@ -20,14 +26,48 @@ struct upload {
 };
 _Static_assert(sizeof(struct upload) <= API_JOB_STATE_BYTES, "it fits the exchange's state");
 
+static bool is_file(const struct api_job *job)
+{
+    return CONTAINER_OF(job, struct upload, job)->is_file;
+}
+
 static bool is_json(const struct api_job *job)
 {
-    return job->options.request_format == API_FORMAT_JSON;
+    return job->options.request_format == API_FORMAT_JSON && !is_file(job);
+}
+
+/* Without the importer, such a body gets the refusal that names its format. */
+static bool guess_file(struct upload *upload, const char *start, size_t bytes)
+{
+    upload->guessed_format = api_signature_find_table(start, bytes);
+    upload->is_file =
+        upload->guessed_format && api_importer_is_there(upload->job.exchange->service);
+    return upload->is_file;
+}
+
+/* A raw body with no dtype is refused at its first bytes, unless they are those of a file. */
+static enum api_status fall_back_on_file(struct upload *upload, enum api_status status)
+{
+    struct api_job *job = &upload->job;
+    struct api_exchange *exchange = job->exchange;
+    if (status != API_MISSING_FIELD ||
+        !guess_file(upload, job->inputs.data, upload->stream.filled_bytes))
+        return status;
+    exchange->problem = (struct api_problem){0};
+    job->operands.resembles = NULL;
+    status = api_import_open(&upload->import, exchange);
+    if (!status)
+        status = api_memory_file_append(upload->import.file, job->inputs.data,
+                                        upload->stream.filled_bytes, &exchange->problem);
+    gpu_buffer_release(&job->inputs);
+    return status;
 }
 
 static enum api_status prepare(struct upload *upload)
 {
     struct api_exchange *exchange = upload->job.exchange;
+    if (upload->is_file)
+        return api_import_open(&upload->import, exchange);
     return is_json(&upload->job)
                ? api_body_init(&exchange->body, &exchange->service->memory, &exchange->request,
                                &exchange->problem)
@@ -37,9 +77,12 @@ static enum api_status prepare(struct upload *upload)
 static enum api_status take(struct upload *upload, const char *data, size_t *bytes)
 {
     struct api_exchange *exchange = upload->job.exchange;
+    if (upload->is_file)
+        return api_memory_file_append(upload->import.file, data, *bytes, &exchange->problem);
     return is_json(&upload->job)
                ? api_body_append(&exchange->body, data, *bytes, &exchange->problem)
-               : api_upload_stream_receive(&upload->stream, data, bytes, &exchange->problem);
+               : fall_back_on_file(upload, api_upload_stream_receive(&upload->stream, data, bytes,
+                                                                     &exchange->problem));
 }
 
 static enum api_status sniff(struct api_job *job, struct api_problem *problem)
@@ -51,6 +94,8 @@ static enum api_status sniff(struct api_job *job, struct api_problem *problem)
     job->options.is_untyped = false;
     if (api_npy_has_magic(upload->first_bytes, upload->first_count))
         job->options.request_format = API_FORMAT_NPY;
+    else
+        guess_file(upload, upload->first_bytes, upload->first_count);
     enum api_status status = prepare(upload);
     return status ? status : take(upload, upload->first_bytes, &upload->first_count);
 }
@@ -91,7 +136,8 @@ static enum api_status warn_of_rounding(struct api_job *job, struct api_problem 
 static enum api_status decode_json(struct api_job *job, struct api_problem *problem)
 {
     struct api_body *body = &job->exchange->body;
-    if (!is_json(job))
+    if (!is_json(job) ||
+        guess_file(CONTAINER_OF(job, struct upload, job), body->buffer.data, body->bytes))
         return API_OK;
     enum api_status status = api_json_read_vector(body->buffer.data, body->bytes, job->stored_name,
                                                   &job->codec, &job->operands, problem);
@@ -103,9 +149,49 @@ static enum api_status decode_json(struct api_job *job, struct api_problem *prob
 
 static enum api_status finish_stream(struct api_job *job, struct api_problem *problem)
 {
-    return is_json(job)
+    struct upload *upload = CONTAINER_OF(job, struct upload, job);
+    return is_json(job) || is_file(job)
                ? API_OK
-               : api_upload_stream_finish(&CONTAINER_OF(job, struct upload, job)->stream, problem);
+               : fall_back_on_file(upload, api_upload_stream_finish(&upload->stream, problem));
+}
+
+static struct base_task_runner *find_import_runner(const struct api_job *job)
+{
+    return is_file(job) ? api_job_find_importers(job) : NULL;
+}
+
+/* Text is told from JSON only once it has all come, and so is still in the exchange's body. */
+static enum api_status move_body_to_file(struct upload *upload, struct api_problem *problem)
+{
+    struct api_exchange *exchange = upload->job.exchange;
+    enum api_status status =
+        api_memory_file_create(exchange->service, &upload->import.file, problem);
+    if (!status)
+        status =
+            api_memory_check_fits(&exchange->service->memory, 2 * exchange->body.bytes, problem);
+    if (!status)
+        status = api_memory_file_append(upload->import.file, exchange->body.buffer.data,
+                                        exchange->body.bytes, problem);
+    api_body_fini(&exchange->body);
+    return status;
+}
+
+static enum api_status import_file(struct api_job *job, struct api_problem *problem)
+{
+    struct upload *upload = CONTAINER_OF(job, struct upload, job);
+    if (!upload->is_file)
+        return API_OK;
+    enum api_status status = upload->import.file ? API_OK : move_body_to_file(upload, problem);
+    if (!status)
+        status = api_import_vector(&upload->import, job);
+    if (!status)
+        job->places[GPU_RESULT_PLACE].vector = gpu_vector_retain(job->new_table->columns[0].vector);
+    if (upload->guessed_format && (status == API_INVALID_FILE || status == API_UNUSABLE_FILE)) {
+        struct api_problem cause = *problem;
+        TEXT_SET(problem->detail, "The body starts like %s. %s", upload->guessed_format->name,
+                 cause.detail);
+    }
+    return status;
 }
 
 static bool is_in_fortran_order(const struct api_job *job)
@@ -155,32 +241,62 @@ static enum api_status publish(struct api_job *job, struct api_problem *problem)
 static const struct api_job_action ACTIONS[] = {
     {.run = api_store_take_order},
     {.run = sniff},
-    {decode_json, api_job_is_long_to_decode, "decode"},
+    {decode_json, api_job_is_long_to_decode, .trace_name = "decode"},
     {.run = finish_stream},
-    {flatten, is_in_fortran_order, "arrange"},
+    {import_file, .find_runner = find_import_runner},
+    {flatten, is_in_fortran_order, .trace_name = "arrange"},
     {.run = send_operand},
     {.run = api_job_warn_of_format},
     {.run = publish},
     {0},
 };
 
-/* A client that waits to be asked for its body is spared sending it. Any write that goes ahead is
- * judged again as it takes effect. */
-static enum api_status check_conditions_early(struct api_exchange *exchange)
+static bool is_type_of_file(const char *content_type)
 {
-    if (!exchange->request.expects_continue)
-        return API_OK;
-    uint64_t version = gpu_catalog_version(exchange->service->engine->catalog, exchange->id);
-    return api_version_judge(exchange, version) ? api_version_fail(exchange, exchange->id) : API_OK;
+    /* The last is what browsers on Windows call a CSV file. */
+    static const char *const TYPES[] = {"text/csv",
+                                        "text/tab-separated-values",
+                                        "application/vnd.apache.parquet",
+                                        "application/x-parquet",
+                                        "application/vnd.apache.arrow.file",
+                                        API_TYPE_ARROW,
+                                        "application/jsonl",
+                                        "application/x-ndjson",
+                                        "application/gzip",
+                                        "application/x-gzip",
+                                        "application/zstd",
+                                        "application/zip",
+                                        "application/x-zip-compressed",
+                                        "application/vnd.ms-excel"};
+    for (size_t index = 0; content_type && index < COUNT_OF(TYPES); index++) {
+        if (api_media_is(content_type, TYPES[index]))
+            return true;
+    }
+    return false;
+}
+
+static enum api_status read_options(struct upload *upload, struct api_problem *problem)
+{
+    struct api_job *job = &upload->job;
+    struct api_request request = job->exchange->request;
+    enum api_status status = api_import_take_options(&upload->import, &request, problem);
+    upload->is_file = upload->import.options || is_type_of_file(request.content_type);
+    if (upload->is_file)
+        request.content_type = API_TYPE_JSON;
+    return status ? status
+                  : api_job_options_init(&job->options, &request, job->exchange->service->engine,
+                                         &job->operands, problem);
 }
 
 enum api_status api_upload_begin(struct api_exchange *exchange)
 {
     enum api_status status = api_vectors_check_name(exchange->id, "name", &exchange->problem);
     if (!status)
-        status = api_job_begin_with_options(exchange, ACTIONS);
+        status = api_job_begin(exchange, ACTIONS);
     if (!status)
-        status = check_conditions_early(exchange);
+        status = read_options(exchange->state, &exchange->problem);
+    if (!status)
+        status = api_store_check_conditions_early(exchange, exchange->service->engine->catalog);
     if (status)
         return status;
     struct upload *upload = exchange->state;
@@ -192,5 +308,6 @@ void api_upload_end(void *state)
 {
     struct upload *upload = state;
     api_upload_stream_fini(&upload->stream);
+    api_import_fini(&upload->import);
     api_job_end(&upload->job);
 }

@@ -155,13 +155,13 @@ static enum api_status run(struct api_job *job, struct api_problem *problem)
 
 static const struct api_job_action ACTIONS[] = {
     {.run = sniff},
-    {decode, api_job_is_long_to_decode, "decode"},
+    {decode, api_job_is_long_to_decode, .trace_name = "decode"},
     {.run = api_job_warn_of_format},
     {.run = api_job_take_device_from_body},
     {.run = choose_path},
-    {arrange, is_long_to_arrange, "arrange"},
+    {arrange, is_long_to_arrange, .trace_name = "arrange"},
     {.run = run},
-    {api_result_encode, api_result_is_long_to_encode, "encode"},
+    {api_result_encode, api_result_is_long_to_encode, .trace_name = "encode"},
     {.run = api_result_report},
     {0},
 };

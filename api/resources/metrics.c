@@ -112,6 +112,17 @@ static void write_vectors(FILE *out, const struct gpu_engine *engine)
     }
 }
 
+static void write_tables(FILE *out, const struct api_service *service)
+{
+    write_single(out, "gpuserve_tables", "gauge", "Tables",
+                 gpu_catalog_count(service->engine->tables));
+    write_single(out, "gpuserve_importers", "gauge", "Importers that are reading or writing a file",
+                 service->table_workers.running_importers);
+    write_single(out, "gpuserve_importers_failed_total", "counter",
+                 "Importers that crashed, were killed or could not start",
+                 service->table_workers.failed_importers);
+}
+
 static void write_memory(FILE *out, const struct api_memory *memory)
 {
     write_single(out, "gpuserve_job_memory_used_bytes", "gauge",
@@ -150,6 +161,7 @@ static char *render(const struct api_service *service, bool as_dcgm)
     write_jobs(writer.out, &counters);
     write_workers(writer.out, service->engine);
     write_vectors(writer.out, service->engine);
+    write_tables(writer.out, service);
     write_memory(writer.out, &service->memory);
     write_single(writer.out, "gpuserve_log_lines_dropped_total", "counter",
                  "Lines of the log that standard error did not take", base_log_output_dropped());

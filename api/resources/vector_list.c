@@ -113,6 +113,7 @@ struct listed_vector {
     size_t length;
     int device;
     bool is_condition;
+    enum gpu_column_kind kind;
 };
 
 /* A copy, since a reference would keep a deleted vector's memory. */
@@ -120,8 +121,9 @@ static void copy_vector(void *batch, size_t index, struct gpu_entry *entry)
 {
     const struct gpu_vector *vector = gpu_vector_of(entry);
     struct listed_vector *listed = (struct listed_vector *)batch + index;
-    *listed = (struct listed_vector){"", vector->dtype, vector->length, vector->heap->device,
-                                     vector->is_condition};
+    *listed = (struct listed_vector){
+        "",          vector->dtype, vector->length, vector->heap->device, vector->is_condition,
+        vector->kind};
     memcpy(listed->name, entry->name, sizeof entry->name);
 }
 
@@ -131,6 +133,8 @@ static void print_vector(struct api_exchange *exchange, const struct listed_vect
     print(exchange,
           "%s\n    {\n      \"name\": \"%s\",\n      \"dtype\": \"%s\",\n      \"length\": %zu,\n",
           is_first ? "" : ",", vector->name, gpu_dtype_name(vector->dtype), vector->length);
+    if (vector->kind != GPU_KIND_NUMBER)
+        print(exchange, "      \"kind\": \"%s\",\n", GPU_COLUMN_KIND_NAMES[vector->kind]);
     print_device_field(exchange, vector->device);
     print(exchange, "      \"bytes\": %zu%s\n    }",
           vector->length * gpu_dtype_bytes(vector->dtype),

@@ -28,13 +28,13 @@ struct gpu_condition api_version_condition(const struct api_exchange *exchange)
     return (struct gpu_condition){conditions_hold, exchange};
 }
 
-enum api_status api_version_fail(struct api_exchange *exchange, const char *name)
+enum api_status api_version_fail(struct api_exchange *exchange, const char *noun, const char *name)
 {
     const struct api_request *request = &exchange->request;
     const char *cause = !request->if_none_match ? "has changed or gone since the ETag in If-Match"
                         : !request->if_match    ? "exists, which If-None-Match rules out"
                                                 : "does not meet both If-Match and If-None-Match";
     return api_fail(&exchange->problem, API_PRECONDITION_FAILED, NULL,
-                    "%.80s %s, so nothing was done. HEAD /vectors/%.80s gives its present ETag.",
-                    name, cause, name);
+                    "%.80s %s, so nothing was done. HEAD /%ss/%.80s gives its present ETag.", name,
+                    cause, noun, name);
 }

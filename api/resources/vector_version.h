@@ -1,5 +1,5 @@
-/* A resident vector's ETag, and the conditions that a request sets on it. A version of 0 stands for
- * no vector. The connection's thread alone, since these read the request. */
+/* The ETag of a resident vector or a table, and the conditions that a request sets on it. A version
+ * of 0 stands for none. The connection's thread alone, since these read the request. */
 #pragma once
 
 #include "api/exchange.h"
@@ -17,4 +17,4 @@ enum api_conditions api_version_judge(const struct api_exchange *exchange, uint6
 /* For the catalog, which judges it as a change takes effect. */
 struct gpu_condition api_version_condition(const struct api_exchange *exchange);
 
-enum api_status api_version_fail(struct api_exchange *exchange, const char *name);
+enum api_status api_version_fail(struct api_exchange *exchange, const char *noun, const char *name);

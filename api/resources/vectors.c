@@ -29,7 +29,7 @@ enum api_status api_vectors_delete(struct api_exchange *exchange)
     if (change == GPU_NOT_FOUND)
         return api_vectors_fail_missing(exchange->id, &exchange->problem);
     if (change == GPU_CONDITION_FAILED)
-        return api_version_fail(exchange, exchange->id);
+        return api_version_fail(exchange, "vector", exchange->id);
     exchange->reply.status = 204;
     return API_OK;
 }

@@ -1,6 +1,7 @@
 /* Python's grammar, by precedence climbing. After a failure every step does nothing. */
 #include "gpu/expr/parse.h"
 
+#include "gpu/expr/quoted.h"
 #include "gpu/expr/signature.h"
 
 enum precedence { NO_OPERATOR, COMPARISON, BIT_OR, BIT_XOR, BIT_AND, SUM, PRODUCT };
@@ -130,22 +131,44 @@ static uint16_t add_term(struct parser *parser, enum gpu_operation operation, in
     terms[script->term_count] = (struct gpu_term){.operation = operation,
                                                   {first, second},
                                                   .part = (uint16_t)(script->part_count - 1),
-                                                  column};
+                                                  column,
+                                                  NULL};
     for (size_t position = 2; position < GPU_MAX_ARGUMENTS; position++)
         terms[script->term_count].arguments[position] = GPU_ABSENT;
     return (uint16_t)script->term_count++;
 }
 
+/* A NUL follows the text, which is NULL after a failure. */
+static struct gpu_label decode(struct parser *parser, const struct gpu_token *token)
+{
+    char *text = base_arena_take(parser->script->arena, (size_t)token->length + 1, 1);
+    if (!text)
+        parser->status = gpu_fail_allocation(parser->error);
+    return (struct gpu_label){text, text ? gpu_quoted_decode(token, text) : 0};
+}
+
+static uint16_t add_string(struct parser *parser, const struct gpu_token *token)
+{
+    struct gpu_texts *texts = gpu_texts_create(parser->script->arena, 1, false);
+    if (texts)
+        texts->items[0] = decode(parser, token);
+    else
+        parser->status = gpu_fail_allocation(parser->error);
+    uint16_t term = add_term(parser, GPU_STRING, token->position.column, GPU_ABSENT, GPU_ABSENT);
+    if (!parser->status)
+        parser->script->terms[term].texts = texts;
+    return term;
+}
+
 static uint16_t add_name(struct parser *parser, struct gpu_token token)
 {
     struct gpu_script *script = parser->script;
-    if (token.kind == GPU_TOKEN_QUOTED_NAME) {
-        token.text++;
-        token.length -= 2;
-    }
+    const char *text = decode(parser, &token).text;
+    if (!text)
+        return GPU_ABSENT;
     for (const struct gpu_part *let = script->parts;
          let < &script->parts[script->part_count - 1] && !let->is_result; let++) {
-        if (gpu_token_is(&token, gpu_part_name(let))) {
+        if (strcmp(text, gpu_part_name(let)) == 0) {
             count_term(parser, token.position.column);
             return let->root;
         }
@@ -154,7 +177,7 @@ static uint16_t add_name(struct parser *parser, struct gpu_token token)
     if (parser->status)
         return term;
     uint16_t number = 0;
-    while (number < script->name_count && !gpu_token_is(&token, script->names[number].text))
+    while (number < script->name_count && strcmp(text, script->names[number].text) != 0)
         number++;
     script->terms[term].detail = number;
     if (number < script->name_count)
@@ -165,8 +188,7 @@ static uint16_t add_name(struct parser *parser, struct gpu_token token)
         return term;
     }
     script->names = names;
-    names[script->name_count++] = (struct gpu_name){.first_term = term};
-    memcpy(names[number].text, token.text, (size_t)token.length);
+    names[script->name_count++] = (struct gpu_name){text, .first_term = term};
     return term;
 }
 
@@ -315,6 +337,8 @@ static uint16_t parse_word(struct parser *parser)
     advance(parser);
     if (parser->status)
         return GPU_ABSENT;
+    if (token.kind == GPU_TOKEN_STRING)
+        return add_string(parser, &token);
     if (token.kind == GPU_TOKEN_NUMBER) {
         uint16_t term = add_term(parser, GPU_NUMBER, token.position.column, GPU_ABSENT, GPU_ABSENT);
         if (!parser->status)

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "gpu/error.h"
 #include "gpu/expr/literal.h"
+#include "gpu/expr/texts.h"
 #include "gpu/steps/operation.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
     GPU_MAX_TERMS = 1000, /* numbers, names, operators and calls */
     GPU_MAX_RESULTS = 64,
     GPU_MAX_NAME_BYTES = 64,
+    GPU_MAX_QUOTED_NAME_BYTES = 1088, /* a column's longest heading, and what renaming adds */
     GPU_MAX_ARGUMENTS = 7,
     GPU_ABSENT = UINT16_MAX, /* in place of the number of a term, a node or a buffer */
 };
@@ -23,11 +25,12 @@ struct gpu_term {
     uint16_t detail; /* the number of a name, or the dtype of a cast */
     uint16_t part;
     int column;
+    const struct gpu_texts *texts; /* of a string */
 };
 
 /* A name that is not a let's. Sets of dtypes have a bit for each. */
 struct gpu_name {
-    char text[GPU_MAX_NAME_BYTES + 1];
+    const char *text;
     uint16_t first_term;
 
     /* Set by gpu_script_find_uses. */

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "gpu/expr/quoted.h"
+
 #define DIGITS "0123456789"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -14,7 +16,7 @@ static const struct {
     {"!", "For the opposite of a condition, write ~."},
     {".", "Call a function by its name alone, as in sum(x)."},
     {"@", "Write dot(a, b)."},
-    {"\"'", "To quote a name, put it between backticks."},
+
 };
 
 static size_t count_name_characters(const char *text)
@@ -109,19 +111,6 @@ static enum gpu_status read_symbol(struct gpu_token *token, struct gpu_error *er
                        "\"%.*s\" has no meaning here. %s", length, token->text, advice);
 }
 
-static enum gpu_status read_quoted_name(struct gpu_token *token, struct gpu_error *error)
-{
-    size_t bytes = strcspn(token->text + 1, "`");
-    token->kind = GPU_TOKEN_QUOTED_NAME;
-    token->length = (int)bytes + 2;
-    if (token->text[1 + bytes] && bytes > 0 && bytes <= GPU_MAX_NAME_BYTES)
-        return GPU_OK;
-    token->length = 1;
-    return gpu_fail_at(error, GPU_BAD_EXPRESSION, token->position,
-                       "A quoted name has from 1 to %d bytes, and ends with another backtick.",
-                       GPU_MAX_NAME_BYTES);
-}
-
 enum gpu_status gpu_token_advance(struct gpu_token *token, struct gpu_error *error)
 {
     const char *text = token->text + token->length;
@@ -134,8 +123,8 @@ enum gpu_status gpu_token_advance(struct gpu_token *token, struct gpu_error *err
         token->kind = GPU_TOKEN_NUMBER;
         return read_number(token, error);
     }
-    if (*text == '`')
-        return read_quoted_name(token, error);
+    if (*text == '`' || *text == '"' || *text == '\'')
+        return gpu_quoted_read(token, error);
     token->length = (int)count_name_characters(text);
     token->kind = token->length ? GPU_TOKEN_NAME : *text ? GPU_TOKEN_SYMBOL : GPU_TOKEN_END;
     if (token->length > GPU_MAX_NAME_BYTES)

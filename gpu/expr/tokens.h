@@ -10,6 +10,7 @@ enum gpu_token_kind {
     GPU_TOKEN_NUMBER,
     GPU_TOKEN_NAME,
     GPU_TOKEN_QUOTED_NAME, /* its text has the backticks */
+    GPU_TOKEN_STRING,      /* and this its quotes */
     GPU_TOKEN_SYMBOL
 };
 

@@ -28,8 +28,11 @@ static struct gpu_value build_literal(const struct gpu_builder *builder, struct 
 static struct gpu_value build_name(struct gpu_builder *builder, uint16_t number, bool is_cast)
 {
     const struct gpu_meaning *meaning = &builder->options->meanings[number];
-    if (!meaning->is_vector)
-        return build_literal(builder, meaning->literal);
+    if (!meaning->is_vector) {
+        struct gpu_value value = build_literal(builder, meaning->literal);
+        value.texts = meaning->texts;
+        return value;
+    }
     uint16_t length = gpu_add_integer(builder, GPU_INT64, meaning->length);
     uint16_t node =
         gpu_add_node(builder, (struct gpu_node){GPU_NAME, meaning->dtype, meaning->dtype, 0, number,
@@ -43,6 +46,13 @@ static struct gpu_value build_name(struct gpu_builder *builder, uint16_t number,
     if (!is_as_kept)
         value = gpu_value_cast(builder, &value, meaning->operand_dtype, false);
     value.stands_for_float = meaning->stands_for_float;
+    value.counts_as_int64 = meaning->is_column && !meaning->labels &&
+                            gpu_dtype_is_integer(meaning->dtype) &&
+                            gpu_dtype_bytes(meaning->dtype) < sizeof(int64_t);
+    value.kind = meaning->kind;
+    value.labels = meaning->labels;
+    value.texts = meaning->texts;
+    gpu_hold_labels(builder, meaning->labels);
     return value;
 }
 
@@ -78,11 +88,13 @@ static struct gpu_value build_cast(struct walk *walk, uint16_t argument, enum gp
     } else if (gpu_operation_rule(inner->operation) == GPU_GENERATING) {
         build_arguments(walk, inner, arguments);
         builder->term = inner;
+        gpu_kinds_adapt(builder, inner->operation, arguments, GPU_MAX_ARGUMENTS);
         value = gpu_build_source(builder, inner->operation, arguments, &dtype);
         builder->term = term;
     } else {
         value = *build_term(walk, argument, GPU_NUMPY_RULES);
     }
+    gpu_kinds_require_number(builder, &value);
     struct gpu_value cast = gpu_value_cast(builder, &value, dtype, may_wrap);
     cast.grouping = value.grouping;
     return cast;
@@ -99,6 +111,7 @@ static struct gpu_key_call build_bins(struct walk *walk, const struct gpu_term *
     const struct gpu_value *values[4];
     for (size_t position = 0; position < COUNT_OF(values); position++)
         values[position] = build_optional(walk, term->arguments[position]);
+    gpu_kinds_adapt(&walk->builder, GPU_BINS, values, COUNT_OF(values));
     return (struct gpu_key_call){term, values[0], values[1], values[2], values[3], NULL};
 }
 
@@ -133,6 +146,7 @@ static void build_keys(struct walk *walk, struct gpu_call *call, uint16_t by, ui
                 ? build_bins(walk, key)
                 : (struct gpu_key_call){call->term, .vector = build_optional(walk, keys[index])};
         call->keys[index].groups = build_optional(walk, counts[index]);
+        gpu_kinds_require_number(&walk->builder, call->keys[index].groups);
     }
 }
 
@@ -158,7 +172,11 @@ static struct gpu_value build_analytic(struct walk *walk, const struct gpu_term 
         build_keys(walk, &call, term->arguments[by], term->arguments[by + 1]);
     if (term->operation == GPU_HISTOGRAM)
         call.keys[call.key_count++] = build_bins(walk, term);
-    return builder->status ? (struct gpu_value){0} : gpu_build_analytic(builder, &call);
+    gpu_kinds_adapt(builder, term->operation, call.arguments, GPU_MAX_ARGUMENTS);
+    struct gpu_value value =
+        builder->status ? (struct gpu_value){0} : gpu_build_analytic(builder, &call);
+    gpu_kinds_pass_on(builder, term->operation, call.arguments, &value);
+    return value;
 }
 
 /* Element-wise work keeps the keys that its grouped arguments agree on. */
@@ -166,7 +184,8 @@ static uint16_t inherit_grouping(enum gpu_operation operation,
                                  const struct gpu_value *const arguments[])
 {
     bool is_elementwise = operation <= GPU_SAME || operation == GPU_CLIP ||
-                          operation == GPU_NAN_TO_NUM || operation == GPU_ISIN;
+                          operation == GPU_NAN_TO_NUM || operation == GPU_ISIN ||
+                          (gpu_operation_is_of_kinds(operation) && operation != GPU_LABELS);
     uint16_t grouping = 0;
     for (size_t position = 0; position < (operation == GPU_ISIN ? 1 : GPU_MAX_ARGUMENTS);
          position++) {
@@ -199,8 +218,7 @@ static struct gpu_value build_items(struct walk *walk, const struct gpu_term *li
     for (size_t index = count; index-- > 0; list = &terms[list->arguments[0]])
         items[index] = *build_term(walk, list->arguments[1], GPU_NUMPY_RULES);
     if (!builder->status)
-        value = sought ? gpu_build_isin(builder, sought, items, count)
-                       : gpu_build_list(builder, items, count);
+        value = gpu_kinds_build_list(builder, items, count, sought);
     return value;
 }
 
@@ -230,6 +248,8 @@ static struct gpu_value build_anew(struct walk *walk, const struct gpu_term *ter
     const struct gpu_value *arguments[GPU_MAX_ARGUMENTS];
     if (term->operation == GPU_NUMBER)
         return build_literal(builder, term->literal);
+    if (term->operation == GPU_STRING)
+        return (struct gpu_value){.node = GPU_ABSENT, .texts = term->texts};
     if (term->operation == GPU_NAME)
         return build_name(builder, term->detail, false);
     if (term->operation == GPU_CAST)
@@ -249,8 +269,12 @@ static struct gpu_value build_anew(struct walk *walk, const struct gpu_term *ter
         value = build_items(walk, &terms[term->arguments[1]], arguments[0]);
     } else {
         build_arguments(walk, term, arguments);
-        if (!builder->status)
-            value = build_call(builder, term->operation, arguments);
+        if (!builder->status && !gpu_kinds_build(builder, term->operation, arguments, &value)) {
+            gpu_kinds_adapt(builder, term->operation, arguments, GPU_MAX_ARGUMENTS);
+            if (!builder->status)
+                value = build_call(builder, term->operation, arguments);
+            gpu_kinds_pass_on(builder, term->operation, arguments, &value);
+        }
     }
     value.grouping = inherit_grouping(term->operation, arguments);
     return value;
@@ -292,6 +316,34 @@ static const struct gpu_value *build_result(struct walk *walk, uint16_t root,
     return build_term(walk, root, GPU_NUMPY_RULES);
 }
 
+static bool is_resident_as_it_is(const struct gpu_builder *builder, const struct gpu_value *value)
+{
+    const struct gpu_node *node = value->is_vector ? gpu_node_of(builder, value->node) : NULL;
+    if (!node || node->operation != GPU_NAME || node->detail >= builder->graph->script->name_count)
+        return false;
+    const struct gpu_meaning *meaning = &builder->options->meanings[node->detail];
+    return meaning->is_resident && meaning->dtype == value->dtype && meaning->kind == value->kind &&
+           meaning->labels == value->labels && meaning->is_condition == value->is_condition;
+}
+
+static struct gpu_output describe_output(struct gpu_builder *builder, const struct gpu_part *part,
+                                         const struct gpu_value *result)
+{
+    builder->term = &builder->graph->script->terms[part->root];
+    struct gpu_value value = gpu_kinds_settle(builder, result);
+    uint16_t node = gpu_value_own_node(builder, &value);
+    bool is_unchanged =
+        gpu_part_name(part)[0] && node == value.node && is_resident_as_it_is(builder, &value);
+    return (struct gpu_output){node,
+                               value.grouping,
+                               gpu_value_is_literal(&value) ? gpu_values_promote(&value, 1)
+                                                            : value.dtype,
+                               value.is_condition,
+                               is_unchanged,
+                               value.kind,
+                               value.labels};
+}
+
 enum gpu_status gpu_graph_build(struct gpu_graph *graph, const struct gpu_build_options *options,
                                 struct gpu_error *error)
 {
@@ -309,10 +361,7 @@ enum gpu_status gpu_graph_build(struct gpu_graph *graph, const struct gpu_build_
     for (size_t index = 0; index < script->result_count && !builder->status; index++) {
         uint16_t root = gpu_script_result(script, index)->root;
         const struct gpu_value *value = build_result(&walk, root, original_dtypes[root]);
-        graph->outputs[index] = (struct gpu_output){
-            gpu_value_own_node(builder, value), value->grouping,
-            gpu_value_is_literal(value) ? gpu_values_promote(value, 1) : value->dtype,
-            value->is_condition};
+        graph->outputs[index] = describe_output(builder, gpu_script_result(script, index), value);
     }
     return builder->status;
 }

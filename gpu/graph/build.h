@@ -15,6 +15,12 @@ struct gpu_meaning {
     bool is_untyped;
     enum gpu_dtype operand_dtype;
     bool stands_for_float; /* an array of floats that took an integer dtype from other vectors */
+
+    bool is_resident;
+    bool is_column;
+    enum gpu_column_kind kind;
+    struct gpu_labels *labels;     /* of a category */
+    const struct gpu_texts *texts; /* of an input that has strings, or NULL */
 };
 
 /* The dtype of arrays and sources. */
@@ -27,7 +33,8 @@ struct gpu_default_dtype {
 struct gpu_build_options {
     const struct gpu_meaning *meanings; /* for each of the script's names */
     struct gpu_default_dtype defaults;
-    size_t limit_bytes; /* for any one vector */
+    size_t limit_bytes;      /* for any one vector */
+    size_t host_limit_bytes; /* for the labels that it makes */
 };
 
 /* From the sets of dtypes that a job's resident vectors have, and that it casts to. */

@@ -16,6 +16,12 @@ struct gpu_value {
 
     bool is_whole;         /* a float scalar that cannot have a fraction */
     bool stands_for_float; /* an integer that NumPy would hold in float64, so it must not wrap */
+
+    bool counts_as_int64; /* a column's narrow integers, until arithmetic widens them */
+    enum gpu_column_kind kind;
+    struct gpu_labels *labels; /* of a category; the graph holds them */
+    const struct gpu_texts
+        *texts; /* of strings; unless they are numbers too, nothing else is set */
 };
 
 /* An expression that version 0.1 accepted keeps that version's rules. Any other has NumPy's. */
@@ -28,6 +34,7 @@ struct gpu_builder {
     enum gpu_dtype original_dtype; /* of every vector, under the original rules */
     const struct gpu_term *term;   /* in hand */
     size_t counted_terms;
+    size_t host_bytes; /* of the labels that it has made */
     enum gpu_status status;
     struct gpu_error *error;
 };
@@ -132,6 +139,8 @@ struct gpu_value gpu_build_binary(struct gpu_builder *builder, enum gpu_operatio
 /* The guard of gpu_add_is_unwrapped, for an integer that stands for a float. */
 void gpu_require_unwrapped(struct gpu_builder *builder, uint16_t result, uint16_t unwrapped,
                            enum gpu_dtype dtype);
+/* The comparison that holds when its arguments change places. */
+enum gpu_operation gpu_comparison_mirror(enum gpu_operation comparison);
 /* The bool node of a comparison or a test, whose vectors have one length. */
 uint16_t gpu_build_test(struct gpu_builder *builder, enum gpu_operation operation,
                         const struct gpu_value *values);
@@ -177,6 +186,26 @@ struct gpu_value gpu_build_function(struct gpu_builder *builder, enum gpu_operat
 /* Whether `value` equals any of the items, which are scalars, or a single vector of them. */
 struct gpu_value gpu_build_isin(struct gpu_builder *builder, const struct gpu_value *value,
                                 const struct gpu_value *items, size_t count);
+
+/* kinds/: strings, categories, times, and the integers of columns. */
+
+/* Returns their number in the graph, from 1. NULL gives 0. */
+uint32_t gpu_hold_labels(struct gpu_builder *builder, struct gpu_labels *labels);
+/* False for a call that is built as for numbers, between the next two. */
+bool gpu_kinds_build(struct gpu_builder *builder, enum gpu_operation operation,
+                     const struct gpu_value *const arguments[], struct gpu_value *result);
+/* Replaces the arguments with the numbers that the operation is to work on, or refuses them. */
+void gpu_kinds_adapt(struct gpu_builder *builder, enum gpu_operation operation,
+                     const struct gpu_value *arguments[], size_t count);
+void gpu_kinds_pass_on(struct gpu_builder *builder, enum gpu_operation operation,
+                       const struct gpu_value *const arguments[], struct gpu_value *result);
+/* The list, or whether `sought` is in it if that is not NULL. */
+struct gpu_value gpu_kinds_build_list(struct gpu_builder *builder, const struct gpu_value *items,
+                                      size_t count, const struct gpu_value *sought);
+/* Strings become a category, and anything else stays. */
+struct gpu_value gpu_kinds_settle(struct gpu_builder *builder, const struct gpu_value *value);
+/* Accepts NULL. */
+void gpu_kinds_require_number(struct gpu_builder *builder, const struct gpu_value *value);
 
 /* analytics/ */
 

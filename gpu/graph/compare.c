@@ -2,7 +2,7 @@
 #include "gpu/graph/builder.h"
 #include "gpu/graph/scalars.h"
 
-static enum gpu_operation mirror(enum gpu_operation comparison)
+enum gpu_operation gpu_comparison_mirror(enum gpu_operation comparison)
 {
     switch (comparison) {
     case GPU_LESS:
@@ -71,12 +71,13 @@ static uint16_t compare(struct gpu_builder *builder, enum gpu_operation comparis
     if (is_integer_beside_scalar(a, b))
         return compare_with_scalar(builder, comparison, a, b);
     if (is_integer_beside_scalar(b, a))
-        return compare_with_scalar(builder, mirror(comparison), b, a);
+        return compare_with_scalar(builder, gpu_comparison_mirror(comparison), b, a);
     enum gpu_dtype dtype = gpu_values_promote((struct gpu_value[]){*a, *b}, 2);
     if (gpu_dtype_is_real(dtype) && !gpu_dtype_is_real(a->dtype) && !gpu_dtype_is_real(b->dtype) &&
         a->is_vector && b->is_vector)
-        return b->dtype == GPU_UINT64 ? compare_with_uint64(builder, comparison, a, b)
-                                      : compare_with_uint64(builder, mirror(comparison), b, a);
+        return b->dtype == GPU_UINT64
+                   ? compare_with_uint64(builder, comparison, a, b)
+                   : compare_with_uint64(builder, gpu_comparison_mirror(comparison), b, a);
     uint16_t left = gpu_value_node(builder, a, dtype);
     return gpu_add_binary(builder, comparison, left, gpu_value_node(builder, b, dtype));
 }

@@ -7,12 +7,21 @@
 #include "base/text.h"
 #include "gpu/graph/scalars.h"
 
+void gpu_graph_fini(struct gpu_graph *graph)
+{
+    for (size_t index = 0; index < graph->label_set_count; index++)
+        gpu_labels_release(graph->label_sets[index]);
+}
+
 void gpu_graph_init(struct gpu_graph *graph, const struct gpu_script *script)
 {
     graph->script = script;
     graph->nodes = NULL;
     graph->guards = NULL;
     graph->groupings = NULL;
+    graph->lists = NULL;
+    graph->label_sets = NULL;
+    graph->list_count = graph->label_set_count = 0;
     graph->grouping_count = graph->node_count = graph->guard_count = graph->longest_length = 0;
     memset(graph->buckets, 0xff, sizeof graph->buckets);
 }

@@ -58,6 +58,7 @@ struct gpu_key {
     uint16_t node; /* of the class of `dtype` */
     uint8_t dtype;
     bool is_edges;
+    uint32_t label_set; /* that its elements are codes into, counted from 1; or 0 */
 };
 
 struct gpu_grouping {
@@ -70,6 +71,16 @@ struct gpu_output {
     uint16_t grouping; /* counted from 1, or 0 for none */
     enum gpu_dtype dtype;
     bool is_condition;
+    bool is_unchanged; /* it has a name, and is a resident vector as that is */
+    enum gpu_column_kind kind;
+    struct gpu_labels *labels;
+};
+
+/* A vector that building the graph has worked out. To nodes and plans it is one more name, after
+ * those of the script. */
+struct gpu_list {
+    const int32_t *numbers;
+    size_t count;
 };
 
 struct gpu_graph {
@@ -78,6 +89,10 @@ struct gpu_graph {
     struct gpu_guard *guards;
     struct gpu_grouping *groupings;
     size_t grouping_count;
+    struct gpu_list *lists;
+    size_t list_count;
+    struct gpu_labels **label_sets; /* it holds a reference to all that it uses */
+    size_t label_set_count;
     size_t node_count;
     size_t guard_count;
     size_t longest_length; /* that any vector can have */
@@ -86,6 +101,8 @@ struct gpu_graph {
 };
 
 void gpu_graph_init(struct gpu_graph *graph, const struct gpu_script *script);
+
+void gpu_graph_fini(struct gpu_graph *graph);
 
 /* The number of the node that equals `node`, which it adds if need be. A scalar is known at once if
  * its arguments are. GPU_ABSENT when out of room. */

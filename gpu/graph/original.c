@@ -28,6 +28,9 @@ static unsigned find_own_dtypes(const struct gpu_term *term,
     if (term->operation != GPU_NAME)
         return 0;
     const struct gpu_meaning *meaning = &options->meanings[term->detail];
+    if (meaning->is_column || meaning->kind != GPU_KIND_NUMBER ||
+        (meaning->texts && !meaning->texts->are_numbers))
+        return GPU_NOT_ORIGINAL;
     if (meaning->is_vector)
         return 1U << (meaning->is_untyped ? meaning->operand_dtype : meaning->dtype);
     return meaning->literal.kind == GPU_LOGICAL ? GPU_NOT_ORIGINAL : 0;

@@ -96,6 +96,27 @@ static bool is_over_budget(const struct gpu_pool *pool)
     return atomic_load(&pool->touched_bytes) > pool->budget_bytes;
 }
 
+static void add_touched(struct gpu_pool *pool, size_t bytes)
+{
+    size_t before_bytes = atomic_fetch_add(&pool->touched_bytes, bytes);
+    if (before_bytes == 0 || before_bytes + bytes > pool->budget_bytes)
+        base_mailbox_wake(&pool->trimmer_mailbox);
+}
+
+enum gpu_status gpu_pool_count(struct gpu_pool *pool, size_t bytes, struct gpu_error *error)
+{
+    enum gpu_status status = reserve(pool, bytes, error);
+    if (!status)
+        add_touched(pool, bytes);
+    return status;
+}
+
+void gpu_pool_uncount(struct gpu_pool *pool, size_t bytes)
+{
+    atomic_fetch_sub(&pool->touched_bytes, bytes);
+    atomic_fetch_sub(&pool->taken_bytes, bytes);
+}
+
 /* Under the shard's lock. Uploads of unknown length share a size class, so a small one may get the
  * pages that a large one touched. */
 static bool is_oversized(const struct gpu_region *region, size_t bytes)
@@ -115,11 +136,8 @@ static void set_size(struct gpu_buffer *buffer, size_t bytes)
     size_t touched_bytes = size_round_up(end, GPU_SEGMENT_BYTES);
     if (touched_bytes <= region->touched_bytes)
         return;
-    size_t added_bytes = touched_bytes - region->touched_bytes;
-    size_t before_bytes = atomic_fetch_add(&pool->touched_bytes, added_bytes);
+    add_touched(pool, touched_bytes - region->touched_bytes);
     region->touched_bytes = touched_bytes;
-    if (before_bytes == 0 || before_bytes + added_bytes > pool->budget_bytes)
-        base_mailbox_wake(&pool->trimmer_mailbox);
 }
 
 /* Under the shard's lock. */

@@ -27,6 +27,11 @@ struct gpu_buffer {
 struct gpu_pool *gpu_pool_create(const struct gpu_backend *backend, size_t budget_bytes);
 void gpu_pool_destroy(struct gpu_pool *pool);
 
+/* For memory that is not the pool's, but shares its budget. */
+MUST_CHECK enum gpu_status gpu_pool_count(struct gpu_pool *pool, size_t bytes,
+                                          struct gpu_error *error);
+void gpu_pool_uncount(struct gpu_pool *pool, size_t bytes);
+
 /* What buffers hold now, and that with what is kept for reuse. */
 size_t gpu_pool_taken_bytes(const struct gpu_pool *pool);
 size_t gpu_pool_kept_bytes(const struct gpu_pool *pool);

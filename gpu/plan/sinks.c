@@ -209,13 +209,19 @@ static void find_sinks_of_node(struct gpu_planner *planner, uint16_t number)
         add_sink(planner, gpu_describe_temporary(planner, number));
 }
 
+static bool is_result(const struct gpu_planner *planner, uint16_t buffer)
+{
+    const struct gpu_planned_buffer *planned = gpu_find_buffer(planner, buffer);
+    return planned && planned->is_result;
+}
+
 /* Returns its buffer. A tally of no rows would leave its own without memory. */
 static uint16_t add_result(struct gpu_planner *planner, uint16_t number, enum gpu_dtype dtype)
 {
     const struct gpu_node *node = &planner->graph->nodes[number];
     uint16_t buffer = planner->notes[number].buffer;
     if (!planner->options.stores || !is_written(node) || gpu_operation_is_tally(node->operation) ||
-        node->dtype != dtype) {
+        node->dtype != dtype || is_result(planner, buffer)) {
         buffer = add_buffer(planner, dtype, number);
         add_sink(planner, gpu_describe_store(planner, number, dtype, buffer));
     }
@@ -231,7 +237,9 @@ static void find_sinks_of_result(struct gpu_planner *planner, size_t index)
     const struct gpu_graph *graph = planner->graph;
     const struct gpu_output *output = &graph->outputs[index];
     const struct gpu_grouping *grouping = find_grouping(planner, index);
-    if (gpu_node_is_vector(&graph->nodes[output->node]))
+    if (planner->options.stores && output->is_unchanged)
+        plan->result_buffers[index] = graph->nodes[output->node].detail;
+    else if (gpu_node_is_vector(&graph->nodes[output->node]))
         plan->result_buffers[index] = add_result(planner, output->node, output->dtype);
     if (grouping && !plan->key_buffers)
         plan->key_buffers =

@@ -172,6 +172,20 @@ enum gpu_rule {
       "One element, those where a condition holds, or those at a vector of indexes")               \
     X(GPU_SLICE, "v[start:stop:step]", GPU_OWN_RULE, 0, "A slice, by Python's rules")
 
+/* gpu/graph/kinds builds these from the others. */
+#define GPU_KIND_FUNCTIONS(X)                                                                      \
+    X(GPU_CATEGORY, "category(codes, labels)", GPU_OWN_RULE, 0,                                    \
+      "The label that each code has in a list of strings")                                         \
+    X(GPU_LABELS, "labels(c)", GPU_OWN_RULE, 0, "The labels of a category, in their order")        \
+    X(GPU_TIME, "time(a)", GPU_OWN_RULE, 0, "The time of seconds since 1970, or of a string")      \
+    X(GPU_YEAR, "year(t)", GPU_OWN_RULE, 0, "The year of a time, in UTC")                          \
+    X(GPU_MONTH, "month(t)", GPU_OWN_RULE, 0, "The month, from 1 to 12")                           \
+    X(GPU_DAY, "day(t)", GPU_OWN_RULE, 0, "The day of the month, from 1")                          \
+    X(GPU_HOUR, "hour(t)", GPU_OWN_RULE, 0, "The hour, from 0 to 23")                              \
+    X(GPU_MINUTE, "minute(t)", GPU_OWN_RULE, 0, "The minute, from 0 to 59")                        \
+    X(GPU_WEEKDAY, "weekday(t)", GPU_OWN_RULE, 0, "The day of the week, with 0 for Monday")        \
+    X(GPU_STRING, "", GPU_OWN_RULE, 0, "Text in quotes")
+
 /* Steps that move, convert or check elements. pass.h says what each takes. */
 #define GPU_PLUMBING(X)                                                                            \
     X(GPU_LOAD, "", GPU_OWN_RULE, 1, "Reads a place of any dtype and alignment")                   \
@@ -222,7 +236,8 @@ enum gpu_rule {
     GPU_SOURCES(X)                                                                                 \
     GPU_PLUMBING(X)                                                                                \
     GPU_CELL_STEPS(X)                                                                              \
-    GPU_ROW_STEPS(X) GPU_COMPOSITES(X) GPU_ANALYTICS(X) GPU_ROUTINES(X) GPU_OTHER_NODES(X)
+    GPU_ROW_STEPS(X)                                                                               \
+    GPU_COMPOSITES(X) GPU_ANALYTICS(X) GPU_ROUTINES(X) GPU_KIND_FUNCTIONS(X) GPU_OTHER_NODES(X)
 
 #define GPU_OPERATION_CONSTANT(constant, ...) constant,
 enum gpu_operation { GPU_OPERATIONS(GPU_OPERATION_CONSTANT) };
@@ -257,6 +272,11 @@ static inline bool gpu_operation_is_routine(unsigned operation)
 static inline bool gpu_operation_is_analytic(unsigned operation)
 {
     return operation >= GPU_MEAN && operation <= GPU_OFFSETS;
+}
+
+static inline bool gpu_operation_is_of_kinds(unsigned operation)
+{
+    return operation >= GPU_CATEGORY && operation <= GPU_STRING;
 }
 
 /* Where a function's name or an operator's symbol starts in its signature, and its length. */

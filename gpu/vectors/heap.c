@@ -89,6 +89,7 @@ static void let_go(struct gpu_vector *vector, bool wants_trim)
         return;
     struct gpu_heap *heap = vector->heap;
     size_t reserved_bytes = vector->reserved_bytes;
+    gpu_labels_release(vector->labels);
     if (vector->d_data) {
         vector->next_discarded = atomic_load(&heap->discarded);
         while (!atomic_compare_exchange_weak(&heap->discarded, &vector->next_discarded, vector))

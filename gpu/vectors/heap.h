@@ -15,6 +15,8 @@ struct gpu_vector {
     enum gpu_dtype dtype;
     bool is_condition; /* it has only 0 and 1, and says so; constant once it is shared */
     bool starts_zeroed;
+    enum gpu_column_kind kind; /* the same, as is the next */
+    struct gpu_labels *labels; /* NULL but for a category; it holds a reference */
     size_t length;
     void *d_data; /* NULL until it is written to, and constant once it is shared */
 

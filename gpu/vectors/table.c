@@ -60,7 +60,6 @@ static void release(struct gpu_entry *entry, bool is_deleted)
     for (struct gpu_column *column = table->columns; column < table->columns + table->column_count;
          column++) {
         (is_deleted ? gpu_vector_delete : gpu_vector_release)(column->vector);
-        gpu_labels_release(column->labels);
         free(column->name);
     }
     for (size_t index = 0; index < table->warning_count; index++)
@@ -82,6 +81,6 @@ size_t gpu_table_bytes(const struct gpu_table *table)
     size_t bytes = 0;
     for (const struct gpu_column *column = table->columns;
          column < table->columns + table->column_count; column++)
-        bytes += gpu_vector_bytes(column->vector) + gpu_labels_bytes(column->labels);
+        bytes += gpu_vector_bytes(column->vector) + gpu_labels_bytes(column->vector->labels);
     return bytes;
 }

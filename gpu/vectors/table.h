@@ -1,15 +1,12 @@
 /* Named columns of one length on one device. One thread builds a table, and it never changes once
- * it is shared. Tables may share vectors and labels. */
+ * it is shared. Tables may share vectors. */
 #pragma once
 
-#include "gpu/labels.h"
 #include "gpu/vectors/heap.h"
 
 struct gpu_column {
     char *name;                /* any UTF-8 */
-    struct gpu_vector *vector; /* it holds a reference to this and the next */
-    struct gpu_labels *labels; /* NULL but for a category */
-    enum gpu_column_kind kind;
+    struct gpu_vector *vector; /* it holds a reference */
 
     bool has_summary;
     size_t missing;

@@ -90,9 +90,11 @@ static void note_answer(const struct server_request *request, unsigned http_stat
     /* Giving way must not prolong the shortage. */
     if (!request->abandoned_ns)
         note_shortage(request->requests->context, problem->status);
-    enum config_log_level level =
-        problem->status == API_CUDA_ERROR || problem->status == API_JOB_TIMEOUT ? CONFIG_LOG_ERROR
-                                                                                : CONFIG_LOG_DEBUG;
+    enum config_log_level level = problem->status == API_CUDA_ERROR ||
+                                          problem->status == API_IMPORTER_FAILED ||
+                                          problem->status == API_JOB_TIMEOUT
+                                      ? CONFIG_LOG_ERROR
+                                      : CONFIG_LOG_DEBUG;
     if (server_log_wants(level))
         server_log(level, "%.20s %.200s %u %.3f ms%s%s", request->exchange.request.method,
                    request->exchange.request.path, http_status,

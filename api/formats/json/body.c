@@ -72,7 +72,7 @@ static void read_piece(void *context, size_t subtask)
 static enum api_status check_values(const struct api_json_body *body)
 {
     for (size_t index = 0; index < body->outline->piece_count; index++) {
-        if (body->outline->pieces[index].value_fault)
+        if (body->outline->pieces[index].value_fault && !body->outline->pieces[index].span->is_text)
             return api_json_piece_explain(&body->outline->pieces[index], body->form->span_prefix,
                                           body->problem);
     }

@@ -22,7 +22,8 @@ struct api_json_content {
     const char *device; /* JSON text */
 
     /* Only an object is written, with each grouped result's keys as a string of JSON under its
-     * tensor's name. With no such result, the text has no parts. */
+     * tensor's name. A category's labels are so under NAME.labels. With no such result, the text
+     * has no parts. */
     bool is_metadata;
 };
 

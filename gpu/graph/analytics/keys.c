@@ -1,4 +1,5 @@
-/* The three kinds of key that `by` takes: bins, whole numbers below `groups`, and distinct values.
+/* The kinds of key that `by` takes: bins, labels, whole numbers below `groups`, and distinct
+ * values.
  */
 #include <float.h>
 #include <math.h>
@@ -139,7 +140,7 @@ static struct axis make_bins(struct gpu_builder *builder, const struct gpu_key_c
     return (struct axis){gpu_add_bin(builder, vector, range.low, range.high, width, count),
                          count,
                          gpu_most_length(builder, count),
-                         {edges, GPU_FLOAT64, true}};
+                         {edges, GPU_FLOAT64, true, 0}};
 }
 
 static struct axis make_groups(struct gpu_builder *builder, const struct gpu_key_call *call,
@@ -158,7 +159,23 @@ static struct axis make_groups(struct gpu_builder *builder, const struct gpu_key
     return (struct axis){cell,
                          count,
                          gpu_most_length(builder, count),
-                         {gpu_add_indexes(builder, count), GPU_INT64, false}};
+                         {gpu_add_indexes(builder, count), GPU_INT64, false, 0}};
+}
+
+static struct axis make_labels(struct gpu_builder *builder, const struct gpu_key_call *call,
+                               uint16_t codes)
+{
+    struct gpu_labels *labels = call->vector->labels;
+    if (call->groups)
+        GPU_REFUSE(builder,
+                   "groups does not go with a category, which has a group for each label.");
+    uint16_t count = limit_count(builder, gpu_add_int64(builder, (int64_t)labels->count));
+    builder->graph->longest_length = size_max(builder->graph->longest_length, labels->count);
+    return (struct axis){
+        codes,
+        count,
+        labels->count,
+        {gpu_add_indexes(builder, count), GPU_INT64, false, gpu_hold_labels(builder, labels)}};
 }
 
 static struct axis make_distinct(struct gpu_builder *builder, const struct gpu_key_call *call,
@@ -170,7 +187,7 @@ static struct axis make_distinct(struct gpu_builder *builder, const struct gpu_k
     return (struct axis){distinct.cell,
                          limit_count(builder, gpu_length_of(builder, distinct.values)),
                          is_byte ? UINT8_MAX + 1 : GPU_MAX_CELLS,
-                         {gpu_add_cast(builder, distinct.values, dtype), dtype, false}};
+                         {gpu_add_cast(builder, distinct.values, dtype), dtype, false, 0}};
 }
 
 void gpu_rows_group(struct gpu_builder *builder, struct gpu_rows *rows, const struct gpu_call *call,
@@ -178,14 +195,18 @@ void gpu_rows_group(struct gpu_builder *builder, struct gpu_rows *rows, const st
 {
     for (const struct gpu_key_call *key = call->keys; key < call->keys + call->key_count; key++) {
         builder->term = key->term;
+        if (key->vector->texts && !key->vector->is_vector)
+            GPU_REFUSE(builder, "$f groups by a vector, not by a string. Write a column's name "
+                                "without quotes, or between backticks.");
         if (!key->vector->is_vector)
             GPU_REFUSE(builder, "$f groups by a vector, not by a number.");
         if (builder->status)
             return;
         uint16_t vector = gpu_rows_fit(builder, rows, key->vector->node);
-        struct axis axis = key->bin_count ? make_bins(builder, key, vector)
-                           : key->groups  ? make_groups(builder, key, vector)
-                                          : make_distinct(builder, key, vector);
+        struct axis axis = key->bin_count        ? make_bins(builder, key, vector)
+                           : key->vector->labels ? make_labels(builder, key, vector)
+                           : key->groups         ? make_groups(builder, key, vector)
+                                                 : make_distinct(builder, key, vector);
         builder->term = call->term;
         grouping->keys[grouping->key_count++] = axis.key;
         rows->most_cells =

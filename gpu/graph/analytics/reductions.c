@@ -197,7 +197,7 @@ static uint16_t read_fractions(const struct reduction *reduction, struct gpu_gro
     GPU_REQUIRE(builder, gpu_add_binary(builder, GPU_AND, above, below),
                 "q must be from 0 to 1. For the 95th percentile, write 0.95.");
     if (given->is_vector && reduction->call->key_count > 0)
-        grouping->keys[grouping->key_count++] = (struct gpu_key){fractions, GPU_FLOAT64, false};
+        grouping->keys[grouping->key_count++] = (struct gpu_key){fractions, GPU_FLOAT64, false, 0};
     return fractions;
 }
 

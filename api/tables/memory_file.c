@@ -1,0 +1,106 @@
+#include "api/tables/memory_file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The system frees this much in about a tenth of a millisecond. */
+#define SHORT_FILE_BYTES MIB
+
+static enum api_status fail_system(struct api_problem *problem)
+{
+    return api_fail(problem, API_OUT_OF_MEMORY, NULL,
+                    "The system refused a file in memory: %s. Try again shortly.", strerror(errno));
+}
+
+enum api_status api_memory_file_create(struct api_service *service, struct api_memory_file **file,
+                                       struct api_problem *problem)
+{
+    int fd = memfd_create("gpuserve-table", MFD_CLOEXEC);
+    if (fd < 0)
+        return fail_system(problem);
+    *file = malloc(sizeof **file);
+    if (!*file) {
+        close(fd);
+        return api_fail_allocation(problem);
+    }
+    **file = (struct api_memory_file){.service = service, .fd = fd};
+    return API_OK;
+}
+
+static void close_file(void *context, size_t subtask)
+{
+    (void)subtask;
+    struct api_memory_file *file = context;
+    if (file->mapping)
+        munmap(file->mapping, file->bytes + 1);
+    close(file->fd);
+    free(file);
+}
+
+void api_memory_file_destroy(struct api_memory_file *file)
+{
+    if (!file)
+        return;
+    gpu_pool_uncount(file->service->memory.pool, file->bytes);
+    file->closing = (struct base_task){.run = close_file, .context = file, .subtask_count = 1};
+    if (file->bytes > SHORT_FILE_BYTES)
+        base_task_runner_post(file->service->long_tasks, &file->closing);
+    else
+        close_file(file, 0);
+}
+
+enum api_status api_memory_file_check_fits(const struct api_service *service, size_t bytes,
+                                           struct api_problem *problem)
+{
+    if (bytes <= service->memory.max_memory_bytes)
+        return API_OK;
+    return api_fail(problem, API_BODY_TOO_LARGE, NULL,
+                    "The file is over the %zu bytes that max-memory allows. Start gpuserve with a "
+                    "larger --max-memory.",
+                    service->memory.max_memory_bytes);
+}
+
+enum api_status api_memory_file_append(struct api_memory_file *file, const void *data, size_t bytes,
+                                       struct api_problem *problem)
+{
+    struct gpu_error error;
+    enum api_status status =
+        api_memory_file_check_fits(file->service, file->bytes + bytes, problem);
+    if (!status)
+        status = api_check_gpu(gpu_pool_count(file->service->memory.pool, bytes, &error), &error,
+                               problem);
+    if (status)
+        return status;
+    file->bytes += bytes;
+    for (const char *next = data; bytes > 0;) {
+        ssize_t written = write(file->fd, next, bytes);
+        if (written < 0)
+            return fail_system(problem);
+        next += written;
+        bytes -= (size_t)written;
+    }
+    return API_OK;
+}
+
+bool api_memory_file_read(const struct api_memory_file *file, size_t offset, void *out,
+                          size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t count = pread(file->fd, (char *)out + done, bytes - done, (off_t)(offset + done));
+        if (count <= 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+/* The extra byte is there because no mapping can be empty. */
+const char *api_memory_file_map(struct api_memory_file *file)
+{
+    void *mapping = mmap(NULL, file->bytes + 1, PROT_READ, MAP_SHARED | MAP_POPULATE, file->fd, 0);
+    file->mapping = mapping == MAP_FAILED ? NULL : mapping;
+    return file->mapping;
+}
