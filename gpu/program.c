@@ -122,7 +122,7 @@ enum gpu_status gpu_program_plan(struct gpu_program *program, struct gpu_default
     enum gpu_status status = gpu_graph_build(
         &program->graph,
         &(struct gpu_build_options){program->meanings, defaults, memory.heap->limit_bytes,
-                                    memory.reply_limit_bytes},
+                                    memory.reply_limit_bytes, program->table_rows},
         error);
     if (!status && program->graph.list_count > 0)
         status = bind_lists(program, error);

@@ -35,6 +35,7 @@ struct gpu_program {
     struct gpu_buffer *replies;   /* for each of the plan's own buffers */
     struct gpu_buffer lists;      /* the graph's */
     size_t reply_bytes;
+    const size_t *table_rows; /* for count(); whoever binds a table's columns sets it */
 
     /* The stage in hand, with its scalars filled in. After the last, the pass is empty. */
     size_t stage;

@@ -17,6 +17,7 @@ if(GPUSERVE_HAS_CUDA)
     fakes/cuda_devices.c fakes/cuda_faults.c fakes/cuda_jobs.c fakes/cuda_kernel.c
     fakes/cuda_pool.c fakes/cuda_selftest.c)
   target_link_libraries(gpuserve_fake_cuda PRIVATE gpuserve_cuda_host gpuserve_server)
+  file(CREATE_LINK ../gpuserve-import ${CMAKE_CURRENT_BINARY_DIR}/gpuserve-import SYMBOLIC)
   add_library(fake_nvml MODULE fakes/nvml.c)
   add_library(fake_old_nvml MODULE fakes/nvml.c)
   target_compile_definitions(fake_old_nvml PRIVATE OLD_DRIVER)

@@ -23,15 +23,50 @@
  * @typedef {Report & {values: TypedVector}} Result
  *
  * @typedef {object} Query
+ * @property {string} [table] Its columns are in scope.
  * @property {string | Record<string, string>} expr
  * @property {Record<string, string>} [let]
  * @property {Record<string, Vector | Scalar>} [inputs]
  *
  * @typedef {object} NamedResult
- * @property {TypedVector} values
- * @property {Dtype} dtype
+ * @property {TypedVector | (string | null)[]} values A category has its labels, or null.
+ * @property {Dtype | "category"} dtype
  * @property {number} length
  * @property {number[]} shape Empty for a scalar.
+ * @property {Key[]} [keys] Of a grouped result, one for each of its dimensions.
+ *
+ * @typedef {object} Key It has one of these. A whole number beyond 2**53 is a bigint.
+ * @property {string[]} [labels]
+ * @property {number[]} [edges]
+ * @property {(number | bigint | boolean)[]} [values]
+ *
+ * @typedef {object} Column
+ * @property {string} name
+ * @property {"number" | "time" | "category"} kind
+ * @property {Dtype} dtype Of its numbers, or of a category's codes.
+ * @property {number} missing
+ * @property {number | boolean | string | null} min An infinity is a string.
+ * @property {number | boolean | string | null} max
+ * @property {number} [label_count]
+ *
+ * @typedef {object} Table
+ * @property {string} name
+ * @property {number} rows
+ * @property {number} bytes
+ * @property {number | null} device
+ * @property {Column[]} columns
+ * @property {string[]} warnings
+ * @property {boolean} [stored] False if a later write overtook this one.
+ *
+ * @typedef {object} FileOptions As in the URL of PUT /tables.
+ * @property {string | string[]} [columns]
+ * @property {string} [types] Such as "a:float32,b:category".
+ * @property {string} [separator]
+ * @property {string} [decimal]
+ * @property {number} [skip]
+ * @property {boolean} [header]
+ * @property {"dmy" | "mdy"} [dates]
+ * @property {string} [encoding]
  *
  * @typedef {object} Resident
  * @property {string} name
@@ -81,22 +116,23 @@ const etags = new WeakMap();
 /**
  * The version of the vector that a call fetched or wrote. Empty, which no version matches, if it
  * wrote none.
- * @param {object} reply From `get`, `put` or `store`.
+ * @param {object} reply From `get`, `put`, `store` or `putTable`.
  */
 export const etagOf = (reply) => etags.get(reply) ?? "";
 
 export class GpuserveError extends Error {
   /**
-   * @param {{code: string, detail: string, status?: number, field?: string, column?: number}}
-   *   problem
+   * @param {{code: string, detail: string, status?: number, field?: string, column?: number,
+   *   line?: number}} problem
    */
-  constructor({ code, detail, status, field, column }) {
+  constructor({ code, detail, status, field, column, line }) {
     super(detail);
     this.name = "GpuserveError";
     this.code = code;
     this.status = status;
     this.field = field;
     this.column = column;
+    if (line) this.line = line;
   }
 }
 
@@ -175,7 +211,7 @@ export class Client {
 
   /**
    * @param {string} name
-   * @param {Vector | Blob} values A Blob holds a .npy file or a JSON array.
+   * @param {Vector | Blob} values A Blob holds a .npy file, a JSON array or a file of one column.
    * @param {Options} [options]
    * @returns {Promise<Resident>}
    */
@@ -206,6 +242,32 @@ export class Client {
   /** @param {string} name */
   async delete(name) {
     await this.request(vectorPath(name), { method: "DELETE", keepalive: true });
+  }
+
+  /**
+   * The tables, in order of name.
+   * @param {{signal?: AbortSignal}} [options]
+   * @returns {Promise<Table[]>}
+   */
+  async tables({ signal } = {}) {
+    return (await this.json("tables", { signal })).tables;
+  }
+
+  /**
+   * @param {string} name
+   * @param {Blob} file CSV, Parquet, Arrow, JSON records or .npz, which its content tells.
+   * @param {FileOptions & Pick<Options, "device" | "signal" | "onProgress">} [options]
+   * @returns {Promise<Table>}
+   */
+  async putTable(name, file, { signal, onProgress, ...parameters } = {}) {
+    const path = withQuery(tablePath(name), parameters);
+    const response = await this.request(path, { method: "PUT", body: file, signal, onProgress });
+    return noteEtag(await response.json(), response);
+  }
+
+  /** @param {string} name */
+  async deleteTable(name) {
+    await this.request(tablePath(name), { method: "DELETE", keepalive: true });
   }
 
   /**
@@ -316,6 +378,9 @@ const isTyped = (value) => ArrayBuffer.isView(value);
 
 /** @param {string} name */
 const vectorPath = (name) => `vectors/${encodeURIComponent(name)}`;
+
+/** @param {string} name */
+const tablePath = (name) => `tables/${encodeURIComponent(name)}`;
 
 /**
  * Conversions between numbers and the bits of a 16-bit float.
@@ -462,7 +527,7 @@ function toJson(document) {
 
 /**
  * @param {string} path
- * @param {Record<string, string | number | undefined>} parameters
+ * @param {Record<string, string | string[] | number | boolean | undefined>} parameters
  */
 export function withQuery(path, parameters) {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
@@ -533,7 +598,7 @@ function encodeJob(job, stated) {
   }
   const sent = { ...job, inputs: Object.fromEntries(inputs) };
   const [first, ...others] = new Set(dtypes.values());
-  if (stated || !first || (!others.length && ORIGINAL_DTYPES.includes(first)))
+  if (stated || !first || (!others.length && !job.table && ORIGINAL_DTYPES.includes(first)))
     return { body: toJson(sent), dtype: stated ?? first };
 
   const casts = [...dtypes].map(([name, dtype]) => {
@@ -613,6 +678,29 @@ async function readResult(response, { maxLength = Infinity }) {
 }
 
 /**
+ * @param {TypedVector} codes
+ * @param {string[]} labels
+ */
+const readLabels = (codes, labels) => [...codes].map((code) => labels[Number(code)] ?? null);
+
+/**
+ * JSON.parse alone would round long integers, and leave "Infinity" a string.
+ * @param {string} text
+ * @returns {Key[]}
+ */
+function readKeys(text) {
+  const exact = text.replace(/"(?:[^"\\]|\\.)*"|(?<=[[,])-?\d{16,20}(?=[\],])/g, (token) =>
+    token.startsWith('"') || Number.isSafeInteger(Number(token)) ? token : `"${token}"`,
+  );
+  /** @param {unknown} value */
+  const toNumber = (value) =>
+    typeof value !== "string" ? value : /\d/.test(value) ? BigInt(value) : Number(value);
+  return JSON.parse(exact).map((/** @type {Key} */ key) =>
+    key.values ? { values: key.values.map(toNumber) } : key,
+  );
+}
+
+/**
  * The file is the size of a header, the header in JSON, and the elements.
  * @param {Response} response
  * @returns {Promise<Record<string, NamedResult>>}
@@ -623,6 +711,7 @@ async function readSafetensors(response) {
   const start = isFile ? 8 + Number(new DataView(buffer).getBigUint64(0, true)) : Infinity;
   if (start > buffer.byteLength) throw unexpected(response);
   const { __metadata__, ...tensors } = JSON.parse(new TextDecoder().decode(buffer.slice(8, start)));
+  const metadata = new Map(Object.entries(__metadata__ ?? {}));
   const dtypes = /** @type {Dtype[]} */ (Object.keys(DTYPES));
   const results = Object.entries(tensors).map(([name, tensor]) => {
     /** @type {{shape: number[], data_offsets: number[]}} */
@@ -632,7 +721,11 @@ async function readSafetensors(response) {
     const values =
       dtype && unpack(buffer, { dtype, length }, start + offsets[0], start + offsets[1]);
     if (!values) throw unexpected(response);
-    return [name, { values, dtype, length, shape }];
+    const [keys, labels] = [name, `${name}.labels`].map((key) => metadata.get(key));
+    const elements = labels
+      ? { values: readLabels(values, JSON.parse(labels)), dtype: "category" }
+      : { values, dtype };
+    return [name, { ...elements, length, shape, ...(keys && { keys: readKeys(keys) }) }];
   });
   return Object.fromEntries(results);
 }

@@ -35,8 +35,7 @@ static bool is_long_to_deliver(const struct api_job *job)
 {
     if (job->stored_name[0])
         return false;
-    return is_plain(job) ? api_result_is_long_to_encode(job)
-                                            : api_results_are_long_to_encode(job);
+    return is_plain(job) ? api_result_is_long_to_encode(job) : api_results_are_long_to_encode(job);
 }
 
 static enum api_status deliver(struct api_job *job, struct api_problem *problem)
@@ -44,8 +43,7 @@ static enum api_status deliver(struct api_job *job, struct api_problem *problem)
     bool is_new_name = false;
     if (job->stored_name[0])
         return (job->new_table ? api_store_table : api_store_result)(job, &is_new_name, problem);
-    return is_plain(job) ? api_result_encode(job, problem)
-                                            : api_results_encode(job, problem);
+    return is_plain(job) ? api_result_encode(job, problem) : api_results_encode(job, problem);
 }
 
 static const struct api_job_action ACTIONS[] = {

@@ -136,6 +136,7 @@ static enum api_status begin_binding(struct api_job *job, struct api_problem *pr
     struct gpu_error error;
     if (job->table) {
         int device = job->table->heap->device;
+        job->program->table_rows = &job->table->rows;
         if (options->has_device && options->device != GPU_ANY_DEVICE && options->device != device)
             return api_fail(
                 problem, API_CONFLICTING_FIELD, "device",

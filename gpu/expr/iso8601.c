@@ -69,8 +69,14 @@ static int take_date(struct reader *reader)
     return first + take_number(reader, 2, 1, count_days(year, month + 1) - first) - 1;
 }
 
+/* Seconds as a fraction of whole numbers, so that only one division rounds. */
+struct clock {
+    long double ticks;
+    long double ticks_per_second;
+};
+
 /* Hours, and perhaps minutes and seconds, of which the last may have a fraction. */
-static long double take_clock(struct reader *reader)
+static struct clock take_clock(struct reader *reader)
 {
     int unit = 3600;
     int whole = unit * take_number(reader, 2, 0, 24);
@@ -85,9 +91,9 @@ static long double take_clock(struct reader *reader)
         for (; isdigit((unsigned char)*reader->next); scale *= 10)
             digits = digits * 10 + (*reader->next++ - '0');
     }
-    long double seconds = whole + unit * digits / scale;
-    reader->has_failed |= seconds > SECONDS_PER_DAY;
-    return seconds;
+    struct clock clock = {whole * scale + unit * digits, scale};
+    reader->has_failed |= clock.ticks > SECONDS_PER_DAY * scale;
+    return clock;
 }
 
 static int take_zone(struct reader *reader)
@@ -110,8 +116,9 @@ bool gpu_iso8601_read(struct gpu_label text, double *seconds)
     struct reader reader = {memcpy(copy, text.text, text.bytes), false};
     long double moment = (long double)take_date(&reader) * SECONDS_PER_DAY;
     if (take(&reader, "Tt ")) {
-        long double clock = take_clock(&reader);
-        moment = moment - take_zone(&reader) + clock;
+        struct clock clock = take_clock(&reader);
+        moment -= take_zone(&reader);
+        moment = (moment * clock.ticks_per_second + clock.ticks) / clock.ticks_per_second;
     }
     *seconds = (double)moment;
     return !reader.has_failed && reader.next == copy + text.bytes;

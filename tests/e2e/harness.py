@@ -190,8 +190,10 @@ class Daemon:
         paths = {
             route["path"] for route in self.get("/").json()["routes"] if route["method"] == "GET"
         }
-        assert self.get("/vectors/absent").status == 404
-        for path in paths - {"/events", "/vectors/{name}"}:
+        named = {path for path in paths if "{name}" in path}
+        for path in named:
+            assert self.get(path.format(name="absent")).status == 404
+        for path in paths - named - {"/events"}:
             assert self.get(path.format(id=0, file="client.js")).status == 200
         with self.events() as events:
             assert next(events)

@@ -8,8 +8,8 @@ from datetime import datetime, timezone
 import numpy as np
 import pandas as pd
 import pytest
+from frames import as_csv, as_parquet, ask, get_rows, make_flights, plain, put_table, values_of
 from harness import Daemon
-from tables import as_csv, as_parquet, ask, get_rows, make_flights, plain, put_table, values_of
 from vectors import NPY, RAW
 
 F = make_flights()
@@ -159,7 +159,7 @@ def test_what_is_refused(daemon, expr, says):
 
 
 def test_a_string_input_is_text_where_it_meets_a_category_or_a_time(daemon):
-    put_table(daemon, "post", b"code,n\n01234,7\n1234,8\n7,9\nNA,1\n,2\n")
+    put_table(daemon, "post", b"code,n\n01234,7\n1234,8\n7,9\nNA,1\n,2\ny,3\n")
     inputs = {"a": "01234", "b": "7", "c": ["7", "01234"], "d": ["NA", None, "x"], "e": []}
     check(
         daemon,
@@ -172,7 +172,7 @@ def test_a_string_input_is_text_where_it_meets_a_category_or_a_time(daemon):
             "n[isin(code, d)]": [1],
             "n[isin(code, e)]": [],
             "n[code == nothing]": [],
-            "category(n > 7, c)": ["7", "01234", "01234", "7", "7"],
+            "category(n > 7, c)": ["7", "01234", "01234", "7", "7", "7"],
         },
         "post",
         inputs=inputs | {"nothing": None},
@@ -203,8 +203,9 @@ def test_the_calendar(daemon):
     seconds = np.r_[days * 86400, days * 86400 - 1, days * 86400 + generator.integers(0, 86400)]
     times = pd.Series(np.r_[seconds.astype("M8[s]"), np.datetime64("NaT", "s")])
     put_table(daemon, "days", as_parquet(pd.DataFrame({"s": np.r_[seconds + 0.75, np.nan]})))
-    parts = ["year", "month", "day", "hour", "minute", "weekday"]
-    check(daemon, {f"{part}(time(s))": getattr(times.dt, part) for part in parts}, "days")
+    parts = {part: getattr(times.dt, part) for part in ["year", "month", "day", "hour", "minute"]}
+    parts["weekday"] = times.dt.day_of_week
+    check(daemon, {f"{part}(time(s))": parts[part] for part in parts}, "days")
 
 
 @pytest.mark.parametrize(
@@ -242,7 +243,7 @@ def test_times_compare_with_strings(daemon):
             'left[:9] + 3600 > "2013-06-01"': F.left[:9] + pd.Timedelta(1, "h") > "2013-06-01",
             'histogram(left, 1, "2013-06-01", "2013-07-01")': [june.sum()],
             "count(by=month(left))": F.groupby(F.left.dt.month).size(),
-            "count(by=weekday(left), groups=7)": F.groupby(F.left.dt.weekday).size(),
+            "count(by=weekday(left), groups=7)": F.groupby(F.left.dt.day_of_week).size(),
         },
     )
 

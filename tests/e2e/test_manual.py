@@ -11,6 +11,7 @@ from reference import EVERY_DTYPE, MOST_ULPS
 
 COMPUTE = (ROOT / "docs/compute.md").read_text()
 ANALYTICS = (ROOT / "docs/analytics.md").read_text()
+TABLES = (ROOT / "docs/tables.md").read_text()
 REFERENCE = "Signature | Meaning | Example | Result"
 
 each_reference = pytest.mark.parametrize("text", [COMPUTE, ANALYTICS], ids=["compute", "analytics"])
@@ -36,7 +37,10 @@ def anchors(page):
     "name",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ["api", "vectors", "compute", "analytics", "charts"]),
+        *(
+            f"docs/{name}.md"
+            for name in ["api", "vectors", "compute", "analytics", "charts", "tables"]
+        ),
     ],
 )
 def test_commands_print_what_the_page_shows(start, backend, tmp_path, name):
@@ -66,8 +70,22 @@ def test_each_example_of_a_rule_gives_its_result_and_dtype(daemon, text):
         assert (reply.get("result"), reply.get("dtype")) == (json.loads(shown), dtype), expr
 
 
+def test_each_example_on_a_table_gives_its_result(start, tmp_path):
+    with start() as daemon:
+        for line, _ in transcript(read_page("docs/tables.md", daemon))[:2]:
+            output_of(line, tmp_path)
+        for _, _, expr, shown in table_rows(TABLES, REFERENCE):
+            assert daemon.compute(expr, table="flights").json()["result"] == json.loads(shown), expr
+        for expr, shown, dtype in table_rows(TABLES, "Expression | Result | Dtype"):
+            reply = daemon.compute(expr, table="flights").json()
+            assert (reply["result"], reply["dtype"]) == (json.loads(shown), dtype), expr
+
+
 def test_the_reference_has_every_function_and_dtype(daemon):
-    served, rows = daemon.get("/functions").json(), table_rows(COMPUTE + ANALYTICS, REFERENCE)
+    served, rows = (
+        daemon.get("/functions").json(),
+        table_rows(COMPUTE + ANALYTICS + TABLES, REFERENCE),
+    )
     assert {row[0] for row in rows} == {each["signature"] for each in served["functions"]}
     for signature, _, expr, _ in rows:
         call = signature[: signature.find("(") + 1]

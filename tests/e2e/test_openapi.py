@@ -44,6 +44,7 @@ from vectors import JSON, NPY, RAW, npy
 jsonschema_rs = pytest.importorskip("jsonschema_rs")
 
 FLOATS = np.array([1, 2], "<f4")
+CSV = b"carrier,delay\nUA,11\nAA,-2\n"
 
 
 def routes_that_can_succeed(daemon):
@@ -51,8 +52,9 @@ def routes_that_can_succeed(daemon):
     return [route for route in FINITE_ROUTES if has_gpu or "{id}" not in route[1]]
 
 
-def put_example_vector(daemon):
+def put_examples(daemon):
     assert daemon.put("x", b"[1, 2, 3, 4]").status in (200, 201)
+    assert daemon.request("PUT", "/tables/t", CSV).status in (200, 201)
 
 
 @pytest.fixture(params=["under_test", "fake_gpus"])
@@ -194,7 +196,7 @@ def test_every_example_request_gives_its_example_reply(served):
     anywhere = {"backend": None, "device": None}
     for route in routes_that_can_succeed(served):
         for name, media_type, body, query in example_requests(OPERATIONS[route]):
-            put_example_vector(served)
+            put_examples(served)
             reply = call(served, route, body, query, Content_Type=media_type)
             assert reply.status < 300, (route, name, reply.body)
             content = OPERATIONS[route]["responses"][str(reply.status)].get("content", {})
@@ -213,19 +215,19 @@ def test_every_described_format_is_taken_and_given(served):
         "/vecadd": {JSON: SMALL_JOB, RAW: 2 * FLOATS.tobytes(), NPY: npy(FLOATS, FLOATS)},
         "/compute": {JSON: b'{"expr": "arange(2)"}'},
         "/vectors/{name}": {JSON: b"[1, 2]", RAW: FLOATS.tobytes(), NPY: npy(FLOATS)},
+        "/tables/{name}": {"text/csv": CSV, RAW: CSV},
     }
     for route in routes_that_can_succeed(served):
         operation = OPERATIONS[route]
-        put_example_vector(served)
+        put_examples(served)
         if route[1] == "/web/{file}":
             continue
         for wanted in operation["responses"].get("200", {}).get("content", {}):
             if "requestBody" in operation:
                 assert {*bodies[route[1]]} == {*operation["requestBody"]["content"]}
+                query = {} if "Tables" in operation["tags"] else {"dtype": "float32"}
                 replies = [
-                    call(
-                        served, route, body, {"dtype": "float32"}, Content_Type=sent, Accept=wanted
-                    )
+                    call(served, route, body, query, Content_Type=sent, Accept=wanted)
                     for sent, body in bodies[route[1]].items()
                 ]
             else:
@@ -399,7 +401,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(
     served, tmp_path_factory
 ):
     pytest.importorskip("schemathesis")
-    put_example_vector(served)
+    put_examples(served)
     succeeded, statuses = set(), set()
     for method, path, reply in run_schemathesis(served, tmp_path_factory.mktemp("schemathesis")):
         (template,) = [

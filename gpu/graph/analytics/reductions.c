@@ -233,6 +233,8 @@ static uint16_t reduce(const struct reduction *reduction)
 /* For a count() that names no vector. */
 static uint16_t find_common_length(struct gpu_builder *builder)
 {
+    if (builder->options->table_rows)
+        return gpu_add_integer(builder, GPU_INT64, *builder->options->table_rows);
     const struct gpu_meaning *meanings = builder->options->meanings;
     const struct gpu_meaning *first = NULL;
     bool is_common = true;

@@ -194,3 +194,41 @@ def test_a_file_that_is_cut_short_is_not_read_as_numbers(call):
         }
         return codes;
     """) == 3 * ["unexpected_reply"]
+
+
+def test_tables_and_the_keys_of_results(call):
+    assert call("""
+        const file = new Blob([
+            'who;n;id\\n"9007199254740993,";1,5;9007199254740993\\n;2;1\\nAnn;Inf;1\\n',
+        ]);
+        const table = await client.putTable("people", file, {columns: ["who", "n", "id"]});
+        const listed = (await client.tables()).find(({name}) => name === "people");
+        const {results} = await client.query({
+            table: "people",
+            inputs: {name: "Ann", ones: Float32Array.of(1)},
+            expr: {
+                who: "who",
+                pairs: "count(by=(who, id), where=who != name)",
+                sizes: "count(by=n)",
+                bins: "histogram(n, 2, 0, 4)",
+                ones: "ones",
+            },
+        });
+        await client.deleteTable("people");
+        const {who, pairs, sizes, bins, ones} = results;
+        return [
+            [table.rows, listed.columns.map(({kind}) => kind), module.etagOf(table) !== ""],
+            [who.dtype, who.values, "keys" in who, ones.dtype],
+            [`${pairs.values}`, pairs.shape, pairs.keys[0], pairs.keys[1].values.map(String)],
+            [sizes.keys[0].values[2] === Infinity, bins.keys],
+        ];
+    """) == [
+        [3, ["category", "number", "number"], True],
+        ["category", ["9007199254740993,", None, "Ann"], False, "float32"],
+        ["0,1,0,0", [2, 2], {"labels": ["9007199254740993,", "Ann"]}, ["1", "9007199254740993"]],
+        [True, [{"edges": [0, 2, 4]}]],
+    ]
+    assert call('return client.query({table: "people", expr: "n"});') == [
+        "table_not_found",
+        "table",
+    ]
