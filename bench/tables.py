@@ -173,7 +173,7 @@ def main() -> None:
 
     devices = json.loads(subprocess.check_output([options.gpuserve, "devices", "--json"]))
     print(f"These figures come from this machine: {describe_hardware(devices)}\n")
-    peer = duckdb.connect(config={"threads": len(CORES)})
+    peer = duckdb.connect(config={"threads": CORES})
     peer.execute("SET enable_progress_bar = false")
     with tempfile.TemporaryDirectory() as folder:
         loads = []

@@ -48,7 +48,8 @@ export async function fetchExtremes(client, { name: x, dtype, length }, signal) 
     : { lowest: `min(${x})`, highest: `max(${x})` };
   const inputs = expr.nans ? { [far]: Infinity } : undefined;
   const { results } = await client.query({ expr, inputs }, { signal });
-  const read = (/** @type {string} */ name) => results[name]?.values[0] ?? 0;
+  const read = (/** @type {string} */ name) =>
+    /** @type {number | bigint} */ (results[name]?.values[0] ?? 0);
   const [nans, infinities] = [Number(read("nans")), Number(read("infinities"))];
   const bounds = nans + infinities < length ? [read("lowest"), read("highest")] : [];
   return { bounds, nans, infinities };
