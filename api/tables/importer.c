@@ -7,6 +7,7 @@
 
 #include "api/tables/process.h"
 
+#define LEAST_SHARE_BYTES (8 * MIB) /* with less, it might not even start */
 #define FIRST_SHARE_BYTES (256 * MIB)
 
 enum {
@@ -56,14 +57,14 @@ static size_t choose_share(const struct api_memory *memory, const struct api_imp
 
 /* The output counts as the whole share until its size is known. */
 static enum api_status run_with_share(struct api_exchange *exchange, struct api_importer_call *call,
-                                      bool is_alone)
+                                      size_t share_bytes)
 {
     const struct api_memory *memory = &exchange->service->memory;
     struct gpu_error error;
-    size_t share_bytes = choose_share(memory, call, is_alone);
     enum api_status status =
         api_memory_file_create(exchange->service, &call->output, &exchange->problem);
-    if (status || gpu_pool_count(memory->pool, share_bytes, &error))
+    if (status || share_bytes < LEAST_SHARE_BYTES ||
+        gpu_pool_count(memory->pool, share_bytes, &error))
         return status;
     struct api_memory_file *output = call->output;
     json_object_set_new(call->request, "memory_bytes", json_integer((json_int_t)share_bytes));
@@ -80,13 +81,14 @@ static enum api_status run_with_share(struct api_exchange *exchange, struct api_
 }
 
 static enum api_status attempt(struct api_exchange *exchange, struct api_importer_call *call,
-                               bool is_alone)
+                               bool is_alone, size_t *share_bytes)
 {
     pthread_rwlock_t *lock = &exchange->service->table_workers.memory_lock;
     json_decref(call->reply);
     call->reply = NULL;
     (is_alone ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(lock);
-    enum api_status status = run_with_share(exchange, call, is_alone);
+    *share_bytes = choose_share(&exchange->service->memory, call, is_alone);
+    enum api_status status = run_with_share(exchange, call, *share_bytes);
     if (lacked_memory(call) || read_refusal_status(call)) {
         api_memory_file_destroy(call->output);
         call->output = NULL;
@@ -113,15 +115,16 @@ static enum api_status pass_on_refusal(const struct api_importer_call *call,
 enum api_status api_importer_run(struct api_exchange *exchange, struct api_importer_call *call)
 {
     const struct api_memory *memory = &exchange->service->memory;
-    enum api_status status = attempt(exchange, call, false);
+    size_t share_bytes = 0;
+    enum api_status status = attempt(exchange, call, false, &share_bytes);
     if (!status && lacked_memory(call))
-        status = attempt(exchange, call, true);
+        status = attempt(exchange, call, true, &share_bytes);
     if (status || !lacked_memory(call))
         return status || call->output ? status : pass_on_refusal(call, &exchange->problem);
 
-    json_int_t share_bytes = json_integer_value(json_object_get(call->request, "memory_bytes"));
-    size_t had_bytes = (size_t)share_bytes + count_held_bytes(call);
-    if (!call->reply || had_bytes < memory->max_memory_bytes / 8 * 7)
+    size_t had_bytes = share_bytes + count_held_bytes(call);
+    bool was_outrun = !call->reply && share_bytes >= LEAST_SHARE_BYTES;
+    if (was_outrun || had_bytes < memory->max_memory_bytes / 8 * 7)
         return api_fail(&exchange->problem, API_OUT_OF_MEMORY, NULL,
                         "Jobs in flight left %zu of the %zu bytes that max-memory allows, and the "
                         "table needs more. Try again shortly.",

@@ -34,7 +34,7 @@ struct gpu_build_options {
     const struct gpu_meaning *meanings; /* for each of the script's names */
     struct gpu_default_dtype defaults;
     size_t limit_bytes;       /* for any one vector */
-    size_t host_limit_bytes;  /* for the labels that it makes */
+    size_t host_limit_bytes;  /* for the labels and lists that it makes */
     const size_t *table_rows; /* or NULL for a job with no table */
 };
 

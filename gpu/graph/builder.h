@@ -34,7 +34,7 @@ struct gpu_builder {
     enum gpu_dtype original_dtype; /* of every vector, under the original rules */
     const struct gpu_term *term;   /* in hand */
     size_t counted_terms;
-    size_t host_bytes; /* of the labels that it has made */
+    size_t host_bytes; /* of the labels and lists that it has made */
     enum gpu_status status;
     struct gpu_error *error;
 };

@@ -35,6 +35,7 @@ FILES = {
     "pickle": (pickle.dumps(X), "pickle"),
     "Parquet": (b"PAR1\x15\x04\x15\x30" + bytes(40), "Parquet"),
 }
+OF_ONE_COLUMN = [body for name, (body, _) in FILES.items() if name.startswith(("save", "gzip"))]
 each_file = pytest.mark.parametrize(("body", "named"), FILES.values(), ids=FILES)
 
 
@@ -47,6 +48,10 @@ def padded(body):
 @pytest.mark.parametrize("route", ["PUT /vectors/other", "POST /vecadd"])
 def test_a_refusal_names_the_format_and_never_leads_to_raw(daemon, body, named, media_type, route):
     reply = daemon.request(*route.split(), body, Content_Type=media_type)
+    if body in OF_ONE_COLUMN and route.startswith("PUT") and media_type != NPY:
+        assert download(daemon, "other").tolist() == X.tolist()
+        assert daemon.request("DELETE", "/vectors/other").status == 204
+        return
     assert reply.status in (400, 422)
     detail = reply.json()["detail"]
     assert named in detail

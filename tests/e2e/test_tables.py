@@ -233,13 +233,18 @@ def test_a_refused_or_cut_off_upload_leaves_the_old_table(start):
         assert_is_old(daemon)
 
 
+def test_too_little_memory_for_any_importer(start):
+    with start("--max-memory", "1MiB") as daemon:
+        send_table(daemon, "t", OLD).assert_problem(413, "job_too_large", says="--max-memory")
+
+
 def test_a_file_that_needs_most_of_max_memory_gets_it(start):
     rows = 8 * MIB
     with start("--max-memory", "192MiB") as daemon:
-        file = as_parquet(pd.DataFrame({"a": np.ones(rows)}))
+        file = as_parquet(pd.DataFrame({"a": np.full(rows, 1 / 3)}))
         assert put_table(daemon, "t", file)["rows"] == rows
         get_rows(daemon, "t").assert_problem(413, "job_too_large", says="?stop=")
-        assert get_rows(daemon, "t", start=-1).json() == {"columns": {"a": [1]}}
+        assert get_rows(daemon, "t", start=-1).json() == {"columns": {"a": [1 / 3]}}
 
 
 @pytest.fixture

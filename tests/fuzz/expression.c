@@ -8,6 +8,7 @@ static const struct gpu_worker_options OPTIONS = {.backend = &GPU_CPU_BACKEND};
 static struct base_mailbox reclaimer;
 static struct gpu_heap heap = {.reclaimer = &reclaimer};
 static struct gpu_stream *stream;
+static struct gpu_pool *pool;
 static struct gpu_error error;
 
 /* A name's first letter picks its dtype from a to m. Later ones are numbers. */
@@ -27,6 +28,26 @@ static struct gpu_binding bind(const char *name)
         memcpy(binding.place.vector->d_data, BITS, gpu_vector_bytes(binding.place.vector));
     }
     binding.meaning.is_vector = binding.place.vector != NULL;
+    return binding;
+}
+
+/* x and y are categories with different labels, t is a time, and u is a column of bytes. */
+static struct gpu_binding bind_with_kind(const char *name)
+{
+    if (!strchr("xytu", name[0]))
+        return bind(name);
+    struct gpu_binding binding = bind((char[]){name[0] == 't' ? 'm' : 'b', name[1], '\0'});
+    struct gpu_vector *vector = binding.place.vector;
+    binding.meaning.is_column = vector != NULL;
+    if (!vector || name[0] == 'u')
+        return binding;
+    binding.meaning.kind = name[0] == 't' ? GPU_KIND_TIME : GPU_KIND_CATEGORY;
+    if (name[0] == 't')
+        return binding;
+    struct gpu_labels *labels = binding.meaning.labels = vector->labels = gpu_labels_create(3, 3);
+    memcpy(labels->offsets, (uint64_t[]){0, 1, 2, 3}, sizeof(uint64_t[4]));
+    memcpy(labels->text, name[0] == 'x' ? "abc" : "ace", labels->text_bytes);
+    memcpy(vector->d_data, (int8_t[LENGTH]){2, -1, 0, 1, 0}, vector->length);
     return binding;
 }
 
@@ -74,10 +95,11 @@ static void try_text(const char *text, struct gpu_default_dtype defaults, bool s
         REQUIRE(!gpu_program_begin_binding(program, &error));
         gpu_script_find_uses(&program->script);
         for (size_t name = 0; name < program->script.name_count; name++)
-            gpu_program_bind(program, name, bind(program->script.names[name].text));
+            gpu_program_bind(program, name, bind_with_kind(program->script.names[name].text));
         status = gpu_program_plan(
             program, defaults,
-            (struct gpu_program_memory){&heap, .stores = true, .wants_keys = true}, &error);
+            (struct gpu_program_memory){&heap, pool, 64 * MIB, .stores = true, .wants_keys = true},
+            &error);
     }
     heap.limit_bytes = seems_long ? TABLE_BYTES : LIMIT_BYTES;
     if (!status)
@@ -99,6 +121,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
         REQUIRE(base_mailbox_init(&reclaimer) &&
                 !OPTIONS.backend->open(&(struct gpu_stream_options){.is_urgent = true}, &stream,
                                        &error));
+    if (!pool)
+        pool = gpu_pool_create(OPTIONS.backend, 1024 * MIB);
     char *text = copy_input(data, bytes, 1);
     /* Spaces at the end change nothing else, so the fuzzer can reach each of these. */
     try_text(text,

@@ -5,8 +5,19 @@
 #include "gpu/graph/analytics/analytics.h"
 #include "gpu/graph/kinds/kinds.h"
 
+static void count_host_bytes(struct gpu_builder *builder, size_t bytes)
+{
+    builder->host_bytes += bytes;
+    if (builder->host_bytes > builder->options->host_limit_bytes)
+        gpu_add_guard(builder,
+                      (struct gpu_guard){
+                          gpu_add_integer(builder, GPU_BOOL, false), GPU_REPLY_TOO_LARGE,
+                          .message = "$f needs more memory for labels than max-memory allows."});
+}
+
 void *gpu_builder_take(struct gpu_builder *builder, size_t count, size_t item_bytes)
 {
+    count_host_bytes(builder, count * item_bytes);
     void *memory =
         builder->status ? NULL : base_arena_take(builder->graph->script->arena, count, item_bytes);
     if (!memory && !builder->status)
@@ -41,11 +52,7 @@ static struct gpu_labels *copy_labels(struct gpu_builder *builder, const struct 
     size_t text_bytes = 0;
     for (size_t code = 0; code < count; code++)
         text_bytes += sorted[code].bytes;
-    builder->host_bytes += text_bytes + count * (sizeof(uint64_t) + sizeof *sorted);
-    if (builder->host_bytes > builder->options->host_limit_bytes)
-        gpu_add_guard(builder, (struct gpu_guard){
-                                   gpu_add_integer(builder, GPU_BOOL, false), GPU_REPLY_TOO_LARGE,
-                                   .message = "$f makes more labels than max-memory holds."});
+    count_host_bytes(builder, text_bytes + count * sizeof(uint64_t));
     struct gpu_labels *labels = builder->status ? NULL : gpu_labels_create(count, text_bytes);
     if (!labels) {
         builder->status = builder->status ? builder->status : gpu_fail_allocation(builder->error);
@@ -173,7 +180,7 @@ void gpu_categories_unify(struct gpu_builder *builder, struct gpu_value pair[2])
         if (order >= 0)
             tables[1][right++] = (int32_t)count;
     }
-    builder->host_bytes += (sets[0]->count + sets[1]->count) * sizeof(int32_t);
+
     struct gpu_labels *labels = count == sets[0]->count   ? sets[0]
                                 : count == sets[1]->count ? sets[1]
                                                           : copy_labels(builder, merged, count);
