@@ -109,10 +109,10 @@ static void print_memory(struct api_exchange *exchange)
 
 struct listed_vector {
     char name[GPU_MAX_NAME_BYTES + 1];
+    bool is_condition;
     enum gpu_dtype dtype;
     size_t length;
     int device;
-    bool is_condition;
     enum gpu_column_kind kind;
 };
 
@@ -122,7 +122,7 @@ static void copy_vector(void *batch, size_t index, struct gpu_entry *entry)
     const struct gpu_vector *vector = gpu_vector_of(entry);
     struct listed_vector *listed = (struct listed_vector *)batch + index;
     *listed = (struct listed_vector){
-        "",          vector->dtype, vector->length, vector->heap->device, vector->is_condition,
+        "",          vector->is_condition, vector->dtype, vector->length, vector->heap->device,
         vector->kind};
     memcpy(listed->name, entry->name, sizeof entry->name);
 }

@@ -187,5 +187,5 @@ enum api_status api_table_load(struct api_exchange *exchange, const struct api_i
                                struct gpu_heap *heap, struct gpu_table **table)
 {
     enum api_status status = create_table(call, heap, table, &exchange->problem);
-    return status ? status : send_columns(exchange, call, *table);
+    return status || !*table ? status : send_columns(exchange, call, *table);
 }

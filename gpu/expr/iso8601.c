@@ -88,8 +88,10 @@ static struct clock take_clock(struct reader *reader)
     long double scale = 1;
     if (take(reader, ".,")) {
         reader->has_failed |= count_digits(reader) == 0;
-        for (; isdigit((unsigned char)*reader->next); scale *= 10)
-            digits = digits * 10 + (*reader->next++ - '0');
+        for (; isdigit((unsigned char)*reader->next); reader->next++) {
+            digits = digits * 10 + (*reader->next - '0');
+            scale *= 10;
+        }
     }
     struct clock clock = {whole * scale + unit * digits, scale};
     reader->has_failed |= clock.ticks > SECONDS_PER_DAY * scale;

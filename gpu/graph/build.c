@@ -245,7 +245,7 @@ static struct gpu_value build_anew(struct walk *walk, const struct gpu_term *ter
 {
     struct gpu_builder *builder = &walk->builder;
     const struct gpu_term *terms = builder->graph->script->terms;
-    const struct gpu_value *arguments[GPU_MAX_ARGUMENTS];
+    const struct gpu_value *arguments[GPU_MAX_ARGUMENTS] = {0};
     if (term->operation == GPU_NUMBER)
         return build_literal(builder, term->literal);
     if (term->operation == GPU_STRING)

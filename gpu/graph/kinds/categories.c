@@ -230,7 +230,7 @@ static struct gpu_value list_labels(struct gpu_builder *builder, const struct gp
     if (!gpu_value_is_text(value))
         GPU_REFUSE(builder, "labels takes a category. For the distinct numbers, write unique(x).");
     struct gpu_labels *labels = gpu_value_as_category(builder, value).labels;
-    if (builder->status)
+    if (!labels || builder->status)
         return *value;
     builder->graph->longest_length = size_max(builder->graph->longest_length, labels->count);
     uint16_t count = gpu_add_int64(builder, (int64_t)labels->count);
