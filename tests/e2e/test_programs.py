@@ -203,7 +203,7 @@ def test_a_job_just_past_a_limit(daemon):
         reply.assert_problem(422, "invalid_expression", field)
         assert reply.json()["column"]
     assert daemon.compute({f"r{n}": "1" for n in range(65)}).status == 422
-    assert daemon.compute({"p": "arange(3)"}, store="p").status == 422
+    assert daemon.compute({"p": "arange(3)", "q": "1"}, store="p").status == 422
 
 
 def test_the_order_in_which_names_are_sought(start):
