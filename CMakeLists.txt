@@ -33,6 +33,7 @@ add_subdirectory(server)
 
 add_executable(gpuserve server/main.c)
 target_link_libraries(gpuserve PRIVATE gpuserve_server gpuserve_hardware)
+add_subdirectory(importer)
 include(cmake/Package.cmake)
 
 add_subdirectory(bench EXCLUDE_FROM_ALL)

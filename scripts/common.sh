@@ -71,7 +71,8 @@ install_packages() {
 
 # Installs what the daemon needs, and any further packages that are named.
 install_build_packages() {
-  install_packages build-essential cmake pkg-config libmicrohttpd-dev libjansson-dev libinih-dev "$@"
+  install_packages build-essential cmake pkg-config libmicrohttpd-dev libjansson-dev libinih-dev \
+    libzip-dev "$@"
 }
 
 install_in_venv() {
@@ -92,7 +93,11 @@ use_ccache() {
 
 # usage: build_in FOLDER [CMAKE_OPTION...]
 build_in() {
-  local nvcc cuda=ON
+  local nvcc cuda=ON arrow
+  if ! arrow=$("$root/scripts/fetch-arrow"); then
+    echo "Apache Arrow could not be fetched, so this build reads no files of tables" >&2
+    arrow=OFF
+  fi
   if ! nvcc=$("$root/scripts/fetch-cuda"); then
     echo "Building the CPU back end alone" >&2
     cuda=OFF
@@ -101,8 +106,8 @@ build_in() {
   if [[ $(sed -n 's/^CMAKE_CUDA_COMPILER:[A-Z]*=//p' "$1/CMakeCache.txt" 2>/dev/null) != "$nvcc" ]]; then
     rm -rf "$1/CMakeCache.txt" "$1/CMakeFiles"
   fi
-  cmake -S "$root" -B "$1" -DGPUSERVE_CUDA=$cuda ${nvcc:+"-DCMAKE_CUDA_COMPILER=$nvcc"} "${@:2}" \
-    --log-level=NOTICE -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF >&2
+  cmake -S "$root" -B "$1" -DGPUSERVE_CUDA=$cuda ${nvcc:+"-DCMAKE_CUDA_COMPILER=$nvcc"} \
+    -DGPUSERVE_ARROW="$arrow" "${@:2}" --log-level=NOTICE -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF >&2
   echo "Building in $1" >&2
   cmake --build "$1" --parallel "$(nproc)" >&2
 }

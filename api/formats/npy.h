@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/formats/npy_header.h"
+#include "api/formats/operands.h"
 
 /* Reads the header of the array `name`. A failure ends with `advice` on how to send it. */
 MUST_CHECK enum api_status api_npy_open(const char *file, size_t bytes, const char *name,

@@ -1,7 +1,9 @@
 /* The header of a .npy file, versions 1 to 3. */
 #pragma once
 
-#include "api/formats/operands.h"
+#include "api/formats/shape.h"
+#include "base/common.h"
+#include "gpu/dtype.h"
 
 /* Room for any header that is written, or any shape as text. */
 enum { API_NPY_HEADER_BYTES = 128 + 22 * API_MAX_DIMENSIONS };

@@ -1,18 +1,11 @@
 /* A job's vectors on the host, as every wire format reads them. The result is written from `a`. */
 #pragma once
 
+#include "api/formats/shape.h"
 #include "api/formats/signature.h"
 #include "api/memory.h"
 #include "base/task_runner.h"
 #include "gpu/dtype.h"
-
-enum { API_MAX_DIMENSIONS = 64 }; /* NumPy's own limit */
-
-struct api_shape {
-    size_t rank;
-    size_t sizes[API_MAX_DIMENSIONS];
-    bool fortran_order; /* only where the order makes a difference */
-};
 
 /* One of the two vectors of a sum, as it came. */
 struct api_addend {

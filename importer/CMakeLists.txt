@@ -1,0 +1,57 @@
+# gpuserve-import, if Arrow and libzip are there. The daemon is built either way.
+set(GPUSERVE_ARROW "" CACHE PATH "A folder from scripts/fetch-arrow, or OFF for no importer")
+set(GPUSERVE_IMPORTER "" CACHE FILEPATH "A gpuserve-import to link to, in place of building one")
+
+if(GPUSERVE_IMPORTER)
+  file(CREATE_LINK ${GPUSERVE_IMPORTER} ${PROJECT_BINARY_DIR}/gpuserve-import SYMBOLIC)
+  return()
+endif()
+
+pkg_check_modules(LIBZIP QUIET IMPORTED_TARGET libzip)
+if(GPUSERVE_ARROW STREQUAL "")
+  pkg_check_modules(ARROW QUIET IMPORTED_TARGET arrow>=27 arrow-csv arrow-json parquet)
+endif()
+if(NOT LIBZIP_FOUND OR NOT (GPUSERVE_ARROW OR (GPUSERVE_ARROW STREQUAL "" AND ARROW_FOUND)))
+  if(NOT GPUSERVE_ARROW STREQUAL OFF)
+    message(NOTICE "Apache Arrow 27 or libzip was not found: this build cannot read or write the "
+                   "files of tables. scripts/serve fetches both.")
+  endif()
+  file(REMOVE ${PROJECT_BINARY_DIR}/gpuserve-import)
+  return()
+endif()
+
+# Arrow's headers take longer to compile than the code, so all of it is compiled as one file.
+# Under this name clang-tidy's analyser looks into the files that it includes.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\" // NOLINT(bugprone-suspicious-include)\n")
+string(JOIN "" includes ${sources})
+file(CONFIGURE OUTPUT UnifiedSource.cpp CONTENT "${includes}" @ONLY)
+
+# The daemon's own files give both programs the same dtypes, .npy headers and numbers in JSON.
+add_library(importer_shared OBJECT ../api/formats/json/charconv.cpp ../api/formats/json/float_text.c
+  ../api/formats/npy_header.c ../config/machine.c ../gpu/dtype.c)
+add_executable(gpuserve-import ${CMAKE_CURRENT_BINARY_DIR}/UnifiedSource.cpp)
+set_target_properties(gpuserve-import PROPERTIES CXX_STANDARD 20
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# GCC takes the included files for headers, where types of unnamed namespaces would be a mistake.
+# It also takes the copying of an empty std::optional for a read of its value.
+target_compile_options(gpuserve-import PRIVATE "$<$<CONFIG:Release>:-O2>"
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-maybe-uninitialized>")
+target_link_libraries(gpuserve-import PRIVATE importer_shared PkgConfig::JANSSON PkgConfig::LIBZIP
+  Threads::Threads m)
+
+include(GNUInstallDirs)
+install(TARGETS gpuserve-import)
+if(GPUSERVE_ARROW)
+  file(GLOB libraries ${GPUSERVE_ARROW}/libarrow.so.* ${GPUSERVE_ARROW}/libparquet.so.*)
+  target_include_directories(gpuserve-import SYSTEM PRIVATE ${GPUSERVE_ARROW}/include)
+  target_link_libraries(gpuserve-import PRIVATE ${libraries})
+  file(RELATIVE_PATH to_prefix ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_PREFIX})
+  set_target_properties(gpuserve-import PROPERTIES INSTALL_RPATH $ORIGIN/${to_prefix}lib/gpuserve)
+  install(FILES ${libraries} DESTINATION lib/gpuserve)
+  install(FILES ${GPUSERVE_ARROW}/LICENSE.txt ${GPUSERVE_ARROW}/NOTICE.txt
+          DESTINATION ${CMAKE_INSTALL_DOCDIR}/arrow)
+else()
+  target_link_libraries(gpuserve-import PRIVATE PkgConfig::ARROW)
+  set_target_properties(gpuserve-import PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()

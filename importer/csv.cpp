@@ -1,0 +1,248 @@
+// Arrow splits the text into rows and cells. Its own table reader is not used, since it could
+// neither tell kinds by this program's rules nor give a row's line when it runs in parallel.
+#include <algorithm>
+#include <arrow/csv/chunker.h>
+
+#include "base/common.h"
+#include "importer/cells.hpp"
+#include "importer/csv_layout.hpp"
+#include "importer/readers.hpp"
+#include "importer/refusal.hpp"
+#include "importer/text_columns.hpp"
+
+namespace importer
+{
+namespace
+{
+
+constexpr size_t CSV_PART_BYTES = 512 * KIB;
+// Each column of each block has a fixed cost, so a wide file gets larger blocks.
+constexpr size_t BLOCK_BYTES_PER_COLUMN = 2 * KIB;
+
+class CsvFile
+{
+  public:
+    CsvFile(std::string_view text, const Lines &lines, const Layout &layout)
+        : text_(text), lines_(lines), separator_(layout.separator), width_(layout.headings.size())
+    {
+        // In a single column an empty line is a missing value, unless no value follows it.
+        if (width_ == 1)
+            text_ = text.substr(0, after_line(text, text.find_last_not_of("\r\n")));
+        find_blocks(std::min(layout.data_offset, text_.size()));
+        empty_rows_.resize(block_count());
+    }
+
+    size_t block_count() const
+    {
+        return starts_.size() - 1;
+    }
+
+    TextSource::Block parse(size_t block)
+    {
+        std::shared_ptr<arrow::csv::BlockParser> parser = parse_up_to(block, INT32_MAX).first;
+        find_empty_rows(*parser, empty_rows_[block]);
+        return [parser, &empty = empty_rows_[block]](size_t source, std::vector<Cell> &cells) {
+            fill(*parser, source, cells);
+            if (empty.empty())
+                return;
+            size_t kept = 0;
+            for (size_t row = 0, skipped = 0; row < cells.size(); row++) {
+                if (skipped < empty.size() && empty[skipped] == row)
+                    skipped++;
+                else
+                    cells[kept++] = cells[row];
+            }
+            cells.resize(kept);
+        };
+    }
+
+    size_t line_of(size_t block, size_t row) const
+    {
+        for (size_t empty : empty_rows_[block])
+            row += empty <= row;
+        size_t offset = starts_[block];
+        if (row > 0)
+            offset += parse_up_to(block, static_cast<int32_t>(row)).second;
+        while (width_ > 1 && offset < text_.size() && is_skipped(line_from(offset)))
+            offset = after_line(text_, offset);
+        return lines_.line_at(offset);
+    }
+
+    size_t empty_row_count() const
+    {
+        size_t count = 0;
+        for (const std::vector<size_t> &rows : empty_rows_)
+            count += rows.size();
+        return count;
+    }
+
+  private:
+    static void fill(const arrow::csv::BlockParser &parser, size_t source, std::vector<Cell> &cells)
+    {
+        cells.resize(parser.num_rows());
+        Cell *cell = cells.data();
+        auto take = [&](const uint8_t *data, uint32_t size, bool is_quoted, auto...) {
+            *cell++ = {{reinterpret_cast<const char *>(data), size}, is_quoted};
+            return arrow::Status::OK();
+        };
+        check(parser.VisitColumn(static_cast<int32_t>(source), take));
+    }
+
+    std::string_view line_from(size_t offset) const
+    {
+        return text_.substr(offset, after_line(text_, offset) - offset);
+    }
+
+    bool is_blank(std::string_view row) const
+    {
+        const char blanks[] = {separator_, ' ', '\t', '\r', '\n', '\x1a', 0};
+        return row.find_first_not_of(blanks) == std::string::npos;
+    }
+
+    // Whether the parser passes over it.
+    bool is_skipped(std::string_view line) const
+    {
+        return is_blank(line) &&
+               static_cast<size_t>(std::count(line.begin(), line.end(), separator_)) + 1 != width_;
+    }
+
+    // Where the last whole row between two starts of lines ends, if a row starts at the first.
+    size_t end_of_rows(size_t start, size_t end) const
+    {
+        std::string_view part = text_.substr(start, end - start);
+        if (end == text_.size() || part.find('"') == std::string::npos)
+            return end;
+        std::shared_ptr<arrow::Buffer> whole;
+        std::shared_ptr<arrow::Buffer> partial;
+        check(arrow::csv::MakeChunker(parse_options_for(separator_))
+                  ->Process(std::make_shared<arrow::Buffer>(part), &whole, &partial));
+        return start + static_cast<size_t>(whole->size());
+    }
+
+    // A line nearly always starts a row, so all blocks are checked at once on that guess. Only a
+    // block that proves to start inside quotes is looked at again.
+    void find_blocks(size_t offset)
+    {
+        std::vector<size_t> guesses = {offset};
+        for (size_t start : lines_.starts()) {
+            if (start > guesses.back() + width_ * BLOCK_BYTES_PER_COLUMN ||
+                (start == lines_.starts().back() && guesses.back() < text_.size()))
+                guesses.push_back(std::min(start, text_.size()));
+        }
+        std::vector<size_t> ends(guesses.size() - 1);
+        run_in_parallel(ends.size(), [&](size_t index) {
+            ends[index] = end_of_rows(guesses[index], guesses[index + 1]);
+        });
+        starts_ = {offset};
+        for (size_t index = 0; index < ends.size(); index++) {
+            size_t start = starts_.back();
+            size_t reach = guesses[index + 1];
+            size_t end = start == guesses[index] ? ends[index] : end_of_rows(start, reach);
+            if (end > start)
+                starts_.push_back(end);
+            if (reach - end > MAX_ROW_BYTES)
+                refuse_endless_row(lines_.line_at(end));
+            if (end - start > 2 * MAX_ROW_BYTES)
+                refuse_endless_row(lines_.line_at(end - 2));
+        }
+    }
+
+    // Returns the parser, and the bytes that it took.
+    std::pair<std::shared_ptr<arrow::csv::BlockParser>, size_t> parse_up_to(size_t block,
+                                                                            int32_t rows) const
+    {
+        std::string_view part = text_.substr(starts_[block], starts_[block + 1] - starts_[block]);
+        std::string ended;
+        if (!part.ends_with('\n') && !part.ends_with('\r'))
+            part = ended = join(part, "\n");
+        arrow::csv::ParseOptions options = parse_options_for(separator_);
+        options.ignore_empty_lines = width_ > 1;
+        options.invalid_row_handler = [&](const arrow::csv::InvalidRow &row) {
+            if (!is_blank(row.text))
+                refuse_width(lines_.line_at(starts_[block] + (row.text.data() - part.data())),
+                             static_cast<size_t>(row.actual_columns));
+            return arrow::csv::InvalidRowResult::Skip;
+        };
+        auto parser = std::make_shared<arrow::csv::BlockParser>(options, width_, -1, rows);
+        size_t bytes = parse_rows(*parser, part);
+        if (bytes < part.size() && parser->num_rows() < rows)
+            refuse_endless_row(lines_.line_at(starts_[block] + bytes));
+        return {parser, bytes};
+    }
+
+    [[noreturn]] void refuse_width(size_t line, size_t cells) const
+    {
+        std::string separator = separator_ == '\t' ? "a tab" : cite({&separator_, 1});
+        throw Refusal{UNUSABLE,
+                      join("Line ", line, " has ", cells, cells == 1 ? " cell" : " cells",
+                           ", but the table's rows have ", width_, ", with ", separator,
+                           " as the separator. Mend the line, or give ?separator= or ?skip=."),
+                      "", line};
+    }
+
+    // A spreadsheet writes an empty row as nothing but separators.
+    void find_empty_rows(const arrow::csv::BlockParser &parser, std::vector<size_t> &rows) const
+    {
+        std::vector<Cell> cells;
+        auto is_filled = [&](size_t row) {
+            return cells[row].is_quoted || !trim(cells[row].text).empty();
+        };
+        rows.clear();
+        if (width_ == 1)
+            return;
+        fill(parser, 0, cells);
+        for (size_t row = 0; row < cells.size(); row++) {
+            if (!is_filled(row))
+                rows.push_back(row);
+        }
+        for (size_t source = 1; source < width_ && !rows.empty(); source++) {
+            fill(parser, source, cells);
+            std::erase_if(rows, is_filled);
+        }
+    }
+
+    std::string_view text_;
+    const Lines &lines_;
+    char separator_;
+    size_t width_;
+    std::vector<size_t> starts_;
+    std::vector<std::vector<size_t>> empty_rows_; // of each block, once it is parsed
+};
+
+bool has_nothing(const Draft &draft)
+{
+    return std::none_of(draft.pieces.begin(), draft.pieces.end(), std::mem_fn(&Piece::elements));
+}
+
+} // namespace
+
+void read_csv(std::string_view text, Import &import)
+{
+    const Options &options = import.options;
+    Table &table = import.table;
+    Lines lines(text, CSV_PART_BYTES);
+    Layout layout = find_layout(text, lines, options, table.warnings);
+    std::vector<Choice> choices = choose_columns(layout.headings, options);
+    CsvFile file(text, lines, layout);
+
+    TextSource source{file.block_count(), [&](size_t block) { return file.parse(block); },
+                      [&](size_t block, size_t row) { return file.line_of(block, row); }};
+    char usual_mark = layout.separator == ';' ? ',' : '.';
+    source.style = {options.decimal ? options.decimal : usual_mark, options.decimal != 0,
+                    options.dates, layout.is_padded};
+    std::vector<Draft> drafts = read_text_columns(source, choices, table);
+
+    if (size_t count = file.empty_row_count())
+        table.warnings.push_back(
+            join("Rows that have nothing but separators are skipped. The file has ", count, "."));
+    std::erase_if(drafts, [&](const Draft &draft) {
+        if (!draft.choice.is_unnamed || !options.columns.empty() || !has_nothing(draft))
+            return false;
+        table.warnings.push_back(join("Column ", draft.choice.source + 1,
+                                      " has neither a heading nor a value, and is left out."));
+        return true;
+    });
+    add_columns(drafts, table, import.output);
+}
+
+} // namespace importer
