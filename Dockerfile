@@ -7,9 +7,9 @@ ARG RUNTIME_BASE=debian:12-slim
 FROM ${BUILD_BASE} AS build
 WORKDIR /src
 # The tools come first, so that a change to the code does not fetch them again.
-COPY scripts/common.sh scripts/fetch-cuda scripts/cuda-requirements.txt scripts/
+COPY scripts/common.sh scripts/fetch-* scripts/arrow-requirements.txt scripts/cuda-requirements.txt scripts/
 RUN ALLOW_UPGRADES=1 bash -ec \
-    'source scripts/common.sh; install_build_packages file; scripts/fetch-cuda 580 >/nvcc'
+    'source scripts/common.sh; install_build_packages file; scripts/fetch-arrow; scripts/fetch-cuda 580 >/nvcc'
 COPY . .
 # CMake's list of architectures, such as 90. Empty means every major one.
 ARG CUDAARCHS=""

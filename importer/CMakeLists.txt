@@ -2,9 +2,17 @@
 set(GPUSERVE_ARROW "" CACHE PATH "A folder from scripts/fetch-arrow, or OFF for no importer")
 set(GPUSERVE_IMPORTER "" CACHE FILEPATH "A gpuserve-import to link to, in place of building one")
 
+set(program ${PROJECT_BINARY_DIR}/gpuserve-import)
+if(GPUSERVE_TESTS)
+  # The daemon over the fake runtime looks for it beside itself too.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  file(CREATE_LINK ${program} ${PROJECT_BINARY_DIR}/tests/gpuserve-import SYMBOLIC)
+endif()
 if(GPUSERVE_IMPORTER)
-  file(CREATE_LINK ${GPUSERVE_IMPORTER} ${PROJECT_BINARY_DIR}/gpuserve-import SYMBOLIC)
+  file(CREATE_LINK ${GPUSERVE_IMPORTER} ${program} SYMBOLIC)
   return()
+elseif(IS_SYMLINK ${program})
+  file(REMOVE ${program})
 endif()
 
 pkg_check_modules(LIBZIP QUIET IMPORTED_TARGET libzip)
@@ -16,21 +24,14 @@ if(NOT LIBZIP_FOUND OR NOT (GPUSERVE_ARROW OR (GPUSERVE_ARROW STREQUAL "" AND AR
     message(NOTICE "Apache Arrow 27 or libzip was not found: this build cannot read or write the "
                    "files of tables. scripts/serve fetches both.")
   endif()
-  file(REMOVE ${PROJECT_BINARY_DIR}/gpuserve-import)
+  file(REMOVE ${program})
   return()
 endif()
-
-# Arrow's headers take longer to compile than the code, so all of it is compiled as one file.
-# Under this name clang-tidy's analyser looks into the files that it includes.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\" // NOLINT(bugprone-suspicious-include)\n")
-string(JOIN "" includes ${sources})
-file(CONFIGURE OUTPUT UnifiedSource.cpp CONTENT "${includes}" @ONLY)
 
 # The daemon's own files give both programs the same dtypes, .npy headers and numbers in JSON.
 add_library(importer_shared OBJECT ../api/formats/json/charconv.cpp ../api/formats/json/float_text.c
   ../api/formats/npy_header.c ../config/machine.c ../gpu/dtype.c)
-add_executable(gpuserve-import ${CMAKE_CURRENT_BINARY_DIR}/UnifiedSource.cpp)
+add_executable(gpuserve-import all.cpp)
 set_target_properties(gpuserve-import PROPERTIES CXX_STANDARD 20
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # GCC takes the included files for headers, where types of unnamed namespaces would be a mistake.

@@ -23,21 +23,28 @@ bool is_digit(char byte)
 
 bool is_word(std::string_view text, std::string_view word)
 {
-    return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
+    return text.size() == word.size() && (text[0] | ' ') == (word[0] | ' ') &&
+           strncasecmp(text.data(), word.data(), word.size()) == 0;
 }
 
 struct Cursor {
     std::string_view rest;
 
-    bool take(std::string_view token)
+    // For a byte or two, a call of memcmp would cost more than the rest of the cell.
+    [[gnu::always_inline]] bool take(std::string_view token)
     {
-        bool found = rest.starts_with(token);
-        rest.remove_prefix(found ? token.size() : 0);
-        return found;
+        if (rest.size() < token.size())
+            return false;
+        for (size_t place = 0; place < token.size(); place++) {
+            if (rest[place] != token[place])
+                return false;
+        }
+        rest.remove_prefix(token.size());
+        return true;
     }
 
     // Returns whether it is a minus. Some spreadsheets write U+2212.
-    bool take_sign()
+    [[gnu::always_inline]] bool take_sign()
     {
         return take("-") || (!take("+") && take("\u2212"));
     }
@@ -139,14 +146,14 @@ bool take_date(Cursor &cursor, bool is_day_first, int64_t &days, unsigned &notes
 {
     uint64_t first = 0;
     size_t first_digits = cursor.take_digits(4, first);
-    std::string_view mark = cursor.rest.substr(0, 1);
-    if (first_digits == 0 || first_digits == 3 || (mark != "-" && mark != "/" && mark != "."))
+    char mark = cursor.rest.empty() ? '\0' : cursor.rest[0];
+    if (first_digits == 0 || first_digits == 3 || (mark != '-' && mark != '/' && mark != '.'))
         return false;
-    cursor.take(mark);
+    cursor.rest.remove_prefix(1);
     int year = static_cast<int>(first);
     int month = cursor.take_field(1, 2);
     int day = static_cast<int>(first);
-    if (!cursor.take(mark))
+    if (!cursor.take({&mark, 1}))
         return false;
     if (first_digits == 4) {
         day = cursor.take_field(1, 2);
@@ -250,6 +257,15 @@ std::optional<bool> parse_bool(std::string_view text)
     return {};
 }
 
+std::optional<bool> parse_foreign_bool(std::string_view text)
+{
+    if (is_word(text, "wahr") || is_word(text, "vrai"))
+        return true;
+    if (is_word(text, "falsch") || is_word(text, "faux"))
+        return false;
+    return {};
+}
+
 bool parse_whole(std::string_view text, int64_t &value, unsigned &notes)
 {
     Cursor cursor{text};
@@ -283,6 +299,11 @@ bool parse_real(std::string_view text, char decimal_mark, double &value, unsigne
     if (cursor.rest.empty() && whole > 0 && (has_mark || magnitude[0] != '0' || whole == 1)) {
         value = static_cast<double>(digits) / POWERS[decimals];
         notes |= has_mark ? unsigned{DECIMAL_MARK} : 0;
+    } else if (has_mark && whole > 0 && decimal_mark == '.') {
+        auto [stop, error] = std::from_chars(magnitude.begin(), magnitude.end(), value);
+        if (stop != magnitude.end() || error != std::errc{})
+            return false;
+        notes |= DECIMAL_MARK;
     } else if (!parse_any_magnitude(magnitude, decimal_mark, value, notes)) {
         return false;
     }
@@ -290,7 +311,8 @@ bool parse_real(std::string_view text, char decimal_mark, double &value, unsigne
     return true;
 }
 
-bool parse_time(std::string_view text, bool is_day_first, double &seconds, unsigned &notes)
+[[gnu::flatten]] bool parse_time(std::string_view text, bool is_day_first, double &seconds,
+                                 unsigned &notes)
 {
     Cursor cursor{text};
     int64_t days = 0;

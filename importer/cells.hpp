@@ -33,6 +33,7 @@ enum Note : unsigned {
 // These take trimmed text, and add to `notes`.
 bool is_missing_word(std::string_view text);
 std::optional<bool> parse_bool(std::string_view text);
+std::optional<bool> parse_foreign_bool(std::string_view text); // as spreadsheets translate them
 bool parse_whole(std::string_view text, int64_t &value, unsigned &notes);
 bool parse_real(std::string_view text, char decimal_mark, double &value, unsigned &notes);
 bool parse_time(std::string_view text, bool is_day_first, double &seconds, unsigned &notes);

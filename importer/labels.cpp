@@ -1,7 +1,11 @@
 #include "importer/labels.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
+#include <malloc.h>
+
+#include "base/common.h"
+#include "importer/resources.hpp"
 
 namespace importer
 {
@@ -9,104 +13,162 @@ namespace
 {
 
 constexpr size_t MAX_SHARDS = 64;
+constexpr size_t MAX_RECOGNISED = 4096;
 
-// Sorts ids by their labels: into buckets between sampled labels, and then each bucket.
-std::vector<int32_t> sort_ids(const std::vector<std::string_view> &labels)
+// No two texts of one size below eight bytes have the same hash.
+uint64_t hash_of(std::string_view text)
+{
+    auto mix = [](uint64_t bits) {
+        bits = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15;
+        bits = (bits ^ bits >> 29) * 0xbf58476d1ce4e5b9;
+        return bits ^ bits >> 32;
+    };
+    uint64_t hash = text.size();
+    if (text.size() < sizeof hash) {
+        for (unsigned char byte : text)
+            hash = hash << 8 | byte;
+        return mix(hash);
+    }
+    for (size_t word = 0; word < (text.size() - 1) / sizeof hash; word++)
+        hash = mix(hash + element_at<uint64_t>(text.data(), word));
+    return mix(hash + element_at<uint64_t>(text.data() + text.size() - sizeof hash, 0));
+}
+
+size_t words_for(size_t text_bytes)
+{
+    return 2 + size_divide_up(text_bytes, sizeof(uint32_t));
+}
+
+bool comes_before(StoredLabel left, StoredLabel right)
+{
+    return left.text() < right.text();
+}
+
+// First into buckets between sampled labels, and then each bucket.
+std::vector<StoredLabel> sort_labels(std::vector<StoredLabel> labels)
 {
     constexpr size_t BUCKET_LABELS = 8192;
     constexpr size_t MAX_BUCKETS = 4096;
     size_t buckets = std::min(labels.size() / BUCKET_LABELS + 1, MAX_BUCKETS);
-    std::vector<std::string_view> bounds;
+    std::vector<StoredLabel> bounds;
     for (size_t bucket = 1; bucket < buckets; bucket++)
         bounds.push_back(labels[labels.size() / buckets * bucket]);
-    std::sort(bounds.begin(), bounds.end());
+    std::sort(bounds.begin(), bounds.end(), comes_before);
 
     std::vector<uint16_t> bucket_of(labels.size());
     run_in_parallel(buckets, [&](size_t part) {
         size_t end = labels.size() * (part + 1) / buckets;
-        for (size_t id = labels.size() * part / buckets; id < end; id++)
-            bucket_of[id] =
-                std::upper_bound(bounds.begin(), bounds.end(), labels[id]) - bounds.begin();
+        for (size_t index = labels.size() * part / buckets; index < end; index++)
+            bucket_of[index] =
+                std::upper_bound(bounds.begin(), bounds.end(), labels[index], comes_before) -
+                bounds.begin();
     });
     std::vector<size_t> starts(buckets + 1);
     for (uint16_t bucket : bucket_of)
         starts[bucket]++;
     for (size_t bucket = 0; bucket < buckets; bucket++)
         starts[bucket + 1] += starts[bucket];
-    std::vector<int32_t> ids(labels.size());
-    for (size_t id = 0; id < labels.size(); id++)
-        ids[--starts[bucket_of[id]]] = static_cast<int32_t>(id);
+    std::vector<StoredLabel> sorted(labels.size());
+    for (size_t index = 0; index < labels.size(); index++)
+        sorted[--starts[bucket_of[index]]] = labels[index];
+    labels = std::vector<StoredLabel>();
     run_in_parallel(buckets, [&](size_t bucket) {
-        std::sort(ids.data() + starts[bucket], ids.data() + starts[bucket + 1],
-                  [&](int32_t left, int32_t right) { return labels[left] < labels[right]; });
+        std::sort(sorted.data() + starts[bucket], sorted.data() + starts[bucket + 1], comes_before);
     });
-    return ids;
+    return sorted;
 }
 
 } // namespace
 
-uint64_t LabelSet::hash_of(std::string_view label)
-{
-    return std::hash<std::string_view>{}(label);
-}
+LabelList::LabelList(size_t rows) : slots_(4 * std::bit_ceil(std::min(rows, MAX_RECOGNISED))) {}
 
-void LabelSet::grow()
+int32_t LabelList::add(std::string_view text)
 {
-    std::vector<Slot> slots(std::max<size_t>(slots_.size() * 2, 16));
-    for (Slot slot : slots_) {
-        size_t place = slot.hash;
-        while (slots[place &= slots.size() - 1].number != 0)
-            place++;
-        slots[place] = slot;
+    uint64_t hash = hash_of(text);
+    size_t mask = slots_.size() - 1;
+    size_t place = hash & mask;
+    for (; slots_[place] != 0; place = (place + 1) & mask) {
+        const Item &item = items[slots_[place] - 1];
+        if (item.hash == hash && item.text.size() == text.size() &&
+            (text.size() < sizeof hash || item.text == text))
+            return slots_[place] - 1;
     }
-    slots_ = std::move(slots);
-}
-
-uint32_t LabelSet::add(std::string_view label, uint64_t hash)
-{
-    if (size() * 3 >= slots_.size() * 2)
-        grow();
-    auto short_hash = static_cast<uint32_t>(hash);
-    for (size_t place = short_hash;; place++) {
-        Slot &slot = slots_[place & (slots_.size() - 1)];
-        if (slot.number == 0) {
-            text_.insert(text_.end(), label.begin(), label.end());
-            ends_.push_back(text_.size());
-            slot = {short_hash, static_cast<uint32_t>(size())};
-            return slot.number - 1;
-        }
-        if (slot.hash == short_hash && (*this)[slot.number - 1] == label)
-            return slot.number - 1;
-    }
+    items.push_back({text, hash});
+    if (items.size() <= slots_.size() / 4)
+        slots_[place] = items.size();
+    return static_cast<int32_t>(items.size() - 1);
 }
 
 Dictionary::Dictionary(size_t column_count)
-    : shards_(std::clamp<size_t>(16 * MAX_SHARDS / column_count, 1, MAX_SHARDS))
+    : shards_(std::bit_floor(std::clamp<size_t>(16 * MAX_SHARDS / column_count, 1, MAX_SHARDS)))
 {
 }
 
-std::vector<int32_t> Dictionary::add(const LabelSet &labels)
+void Dictionary::Shard::grow()
 {
-    std::vector<std::vector<uint32_t>> members(shards_.size());
-    std::vector<uint64_t> hashes(labels.size());
-    for (uint32_t index = 0; index < labels.size(); index++) {
-        hashes[index] = LabelSet::hash_of(labels[index]);
-        members[(hashes[index] >> 32) % shards_.size()].push_back(index);
+    std::vector<Slot> old(std::max<size_t>(slots.size() * 2, 16));
+    slots.swap(old);
+    for (Slot slot : old) {
+        size_t place = slot.hash;
+        while (slot.word != 0 && slot_at(place).word != 0)
+            place++;
+        if (slot.word != 0)
+            slot_at(place) = slot;
     }
-    std::vector<int32_t> ids(labels.size());
+}
+
+int32_t Dictionary::add_to(Shard &shard, const LabelList::Item &label)
+{
+    auto hash = static_cast<uint32_t>(label.hash);
+    size_t place = hash;
+    for (; shard.slot_at(place).word != 0; place++) {
+        StoredLabel stored{&shard.words[shard.slot_at(place).word]};
+        if (shard.slot_at(place).hash == hash && stored.text() == label.text)
+            return stored.id();
+    }
+    size_t word = shard.words.size();
+    if (word > UINT32_MAX)
+        throw std::bad_alloc();
+    shard.words.resize(word + words_for(label.text.size()));
+    uint32_t *words = &shard.words[word];
+    words[0] = next_id_++;
+    words[1] = label.text.size();
+    label.text.copy(reinterpret_cast<char *>(words + 2), label.text.size());
+    shard.slot_at(place) = {hash, static_cast<uint32_t>(word)};
+    if (++shard.count * 4 > shard.slots.size() * 3)
+        shard.grow();
+    return StoredLabel{words}.id();
+}
+
+std::vector<int32_t> Dictionary::add(const LabelList &labels)
+{
+    // A large dictionary is not in the cache, so slots and then labels are asked for in advance.
+    constexpr size_t AHEAD = 8;
+    const std::vector<LabelList::Item> &items = labels.items;
+    size_t mask = shards_.size() - 1;
+    std::vector<std::vector<uint32_t>> shares(shards_.size());
+    for (uint32_t index = 0; index < items.size(); index++)
+        shares[items[index].hash >> 32 & mask].push_back(index);
+    std::vector<int32_t> ids(items.size());
     // Threads start at different shards, so that they do not queue behind one another.
-    size_t first = labels.size() > 0 ? hashes[0] % shards_.size() : 0;
+    size_t first = items.empty() ? 0 : items[0].hash;
     for (size_t step = 0; step < shards_.size(); step++) {
-        size_t place = (first + step) % shards_.size();
-        if (members[place].empty())
+        const std::vector<uint32_t> &share = shares[(first + step) & mask];
+        Shard &shard = shards_[(first + step) & mask];
+        if (share.empty())
             continue;
-        Shard &shard = shards_[place];
         std::lock_guard lock(shard.mutex);
-        for (uint32_t index : members[place]) {
-            uint32_t number = shard.labels.add(labels[index], hashes[index]);
-            if (number == shard.ids.size())
-                shard.ids.push_back(static_cast<int32_t>(next_id_++));
-            ids[index] = shard.ids[number];
+        if (shard.slots.empty())
+            shard.grow();
+        for (size_t next = 0; next < share.size() + 2 * AHEAD; next++) {
+            if (next < share.size()) {
+                __builtin_prefetch(&shard.slot_at(items[share[next]].hash));
+                __builtin_prefetch(items[share[next]].text.data());
+            }
+            if (size_t nearer = next - AHEAD; nearer < share.size())
+                __builtin_prefetch(&shard.words[shard.slot_at(items[share[nearer]].hash).word]);
+            if (size_t due = next - 2 * AHEAD; due < share.size())
+                ids[share[due]] = add_to(shard, items[share[due]]);
         }
     }
     return ids;
@@ -115,26 +177,34 @@ std::vector<int32_t> Dictionary::add(const LabelSet &labels)
 SortedLabels Dictionary::sort(bool are_undecided_missing)
 {
     for (Shard &shard : shards_)
-        shard.labels.stop_adding();
-    std::vector<std::string_view> by_id(size());
+        shard.slots = std::vector<Slot>();
+    if (size() > MIB)
+        malloc_trim(0);
+    std::vector<StoredLabel> labels;
+    labels.reserve(size());
     for (Shard &shard : shards_) {
-        for (size_t number = 0; number < shard.ids.size(); number++) {
-            std::string_view label = shard.labels[number];
-            bool is_decided = label.starts_with(UNDECIDED_MARK) && !are_undecided_missing;
-            by_id[shard.ids[number]] = label.substr(is_decided ? 1 : 0);
+        for (size_t word = 1; word < shard.words.size();) {
+            uint32_t *words = &shard.words[word];
+            word += words_for(words[1]);
+            bool is_undecided = StoredLabel{words}.text().starts_with(UNDECIDED_MARK);
+            if (is_undecided && are_undecided_missing)
+                continue;
+            if (is_undecided)
+                memmove(words + 2, reinterpret_cast<char *>(words + 2) + 1, --words[1]);
+            labels.push_back({words});
         }
-        shard.ids = std::vector<int32_t>();
     }
-    SortedLabels sorted{{}, std::vector<int32_t>(size() + 1, -1)};
-    sorted.labels.reserve(size());
-    for (int32_t id : sort_ids(by_id)) {
-        if (by_id[id].starts_with(UNDECIDED_MARK))
-            continue;
-        if (sorted.labels.empty() || sorted.labels.back() != by_id[id])
-            sorted.labels.push_back(by_id[id]);
-        sorted.codes[id + 1] = static_cast<int32_t>(sorted.labels.size() - 1);
+    labels = sort_labels(std::move(labels));
+    // NA may have come both bare and in quotes.
+    std::vector<int32_t> codes(size() + 1, -1);
+    size_t count = 0;
+    for (StoredLabel label : labels) {
+        if (count == 0 || labels[count - 1].text() != label.text())
+            labels[count++] = label;
+        codes[label.id() + 1] = static_cast<int32_t>(count - 1);
     }
-    return sorted;
+    labels.resize(count);
+    return {std::move(labels), std::move(codes)};
 }
 
 } // namespace importer

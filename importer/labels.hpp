@@ -7,53 +7,52 @@
 #include <string_view>
 #include <vector>
 
-#include "importer/resources.hpp"
+#include "importer/dtypes.hpp"
 
 namespace importer
 {
 
-// Numbers distinct texts from 0, in the order of their coming, and keeps a copy. One thread.
-class LabelSet
+// The labels of one block, which it does not copy. To stay in the cache it recognises only the
+// first few thousand when they come again, so later ones may be listed twice. One thread.
+class LabelList
 {
   public:
-    uint32_t add(std::string_view label, uint64_t hash);
-    uint32_t add(std::string_view label)
-    {
-        return add(label, hash_of(label));
-    }
-    size_t size() const
-    {
-        return ends_.size() - 1;
-    }
-    std::string_view operator[](size_t index) const
-    {
-        return {text_.data() + ends_[index], ends_[index + 1] - ends_[index]};
-    }
-    void stop_adding()
-    {
-        slots_ = std::vector<Slot>();
-    }
+    struct Item {
+        std::string_view text;
+        uint64_t hash;
+    };
 
-    static uint64_t hash_of(std::string_view label);
+    explicit LabelList(size_t rows);
+
+    // Returns its place in `items`.
+    int32_t add(std::string_view text);
+
+    std::vector<Item> items;
 
   private:
-    struct Slot {
-        uint32_t hash;
-        uint32_t number; // the index plus one, or 0 if the slot is free
-    };
-    void grow();
-
-    std::vector<Slot> slots_;
-    std::vector<size_t> ends_ = {0};
-    std::vector<char> text_;
+    std::vector<uint16_t> slots_; // a place plus one, or 0 if the slot is free
 };
 
 // Starts a bare NA or the like, until the whole column shows if it is a label. No UTF-8 has it.
 constexpr char UNDECIDED_MARK = '\xff';
 
+// In a dictionary's memory: its id, its size, and then its text.
+struct StoredLabel {
+    const uint32_t *words;
+
+    int32_t id() const
+    {
+        return static_cast<int32_t>(words[0]);
+    }
+    std::string_view text() const
+    {
+        return {reinterpret_cast<const char *>(words + 2), words[1]};
+    }
+};
+
 struct SortedLabels {
-    std::vector<std::string_view> labels; // into the dictionary
-    std::vector<int32_t> codes;           // by id plus one, so that -1 stays -1
+    std::vector<StoredLabel> labels;
+    std::vector<int32_t> codes; // by id plus one, so that -1 stays -1
 };
 
 // Gives each label of a column an id, for blocks that are read at the same time.
@@ -63,7 +62,7 @@ class Dictionary
     explicit Dictionary(size_t column_count);
 
     // Returns the id of each. Any thread.
-    std::vector<int32_t> add(const LabelSet &labels);
+    std::vector<int32_t> add(const LabelList &labels);
     size_t size() const
     {
         return next_id_;
@@ -73,11 +72,24 @@ class Dictionary
     SortedLabels sort(bool are_undecided_missing);
 
   private:
+    struct Slot {
+        uint32_t hash;
+        uint32_t word; // where the label is stored, or 0 if the slot is free
+    };
     struct Shard {
         std::mutex mutex;
-        LabelSet labels;
-        std::vector<int32_t> ids;
+        std::vector<Slot> slots;
+        std::vector<uint32_t> words = {0};
+        size_t count = 0;
+
+        Slot &slot_at(size_t place)
+        {
+            return slots[place & (slots.size() - 1)];
+        }
+        void grow();
     };
+    int32_t add_to(Shard &shard, const LabelList::Item &label);
+
     std::vector<Shard> shards_;
     std::atomic<size_t> next_id_ = 0;
 };

@@ -20,23 +20,23 @@ char *add_region(size_t bytes, size_t &offset, Output &output)
     return output.extend(size_round_up(bytes, ALIGNMENT_BYTES));
 }
 
-void write_labels(const std::vector<std::string_view> &labels, Column &column, Output &output)
+void write_labels(const std::vector<StoredLabel> &labels, Column &column, Output &output)
 {
     constexpr size_t TASK_LABELS = 1 << 15;
     column.label_count = labels.size();
-    for (std::string_view label : labels)
-        column.label_bytes += label.size();
+    for (StoredLabel label : labels)
+        column.label_bytes += label.text().size();
     size_t offset_bytes = (labels.size() + 1) * sizeof(uint64_t);
     Output::claim(offset_bytes + column.label_bytes);
     char *region = add_region(offset_bytes + column.label_bytes, column.label_offset, output);
     Output::populate(region, offset_bytes);
     auto *offsets = reinterpret_cast<uint64_t *>(region);
     for (size_t code = 0; code < labels.size(); code++)
-        offsets[code + 1] = offsets[code] + labels[code].size();
+        offsets[code + 1] = offsets[code] + labels[code].text().size();
     run_in_parallel(size_divide_up(labels.size(), TASK_LABELS), [&](size_t task) {
         size_t end = std::min((task + 1) * TASK_LABELS, labels.size());
         for (size_t code = task * TASK_LABELS; code < end; code++)
-            labels[code].copy(region + offset_bytes + offsets[code], labels[code].size());
+            labels[code].text().copy(region + offset_bytes + offsets[code], MAX_CELL_BYTES);
     });
 }
 
@@ -128,7 +128,7 @@ Destination lay_out(Draft &draft, size_t rows, Output &output)
 
 } // namespace
 
-std::vector<int32_t> Draft::add_labels(const LabelSet &labels) const
+std::vector<int32_t> Draft::add_labels(const LabelList &labels) const
 {
     std::vector<int32_t> ids = dictionary->add(labels);
     if (dictionary->size() > MAX_LABELS)

@@ -7,6 +7,7 @@
 
 #include "importer/labels.hpp"
 #include "importer/options.hpp"
+#include "importer/resources.hpp"
 
 namespace importer
 {
@@ -29,7 +30,7 @@ struct Draft {
     bool are_undecided_missing = false;
 
     // Dictionary::add, within the limit on labels.
-    std::vector<int32_t> add_labels(const LabelSet &labels) const;
+    std::vector<int32_t> add_labels(const LabelList &labels) const;
 };
 
 // As importer/README.md describes it.

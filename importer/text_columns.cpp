@@ -210,6 +210,9 @@ class TextReader
                             ". ?types= can make it a number.");
             return "no one decimal mark, as ?decimal= gives it, suits all of its numbers.";
         }
+        if (not_numbers > 0 && count(column, FOREIGN_BOOLS) == not_numbers)
+            return join("only true and false are bool, and it has ", first(column, FOREIGN_BOOLS),
+                        ". ?types= can make it a number, which is then bool.");
         if (count(column, DATES) <= not_dates)
             return "";
         if (not_dates > 0)

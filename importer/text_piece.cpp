@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "importer/cells.hpp"
 #include "importer/refusal.hpp"
@@ -148,6 +149,8 @@ class PieceReader
         size_t count = 0;
         bool suits = read_doubles(out, [&](Cell cell, double &value) {
             std::optional<bool> truth = may_be_number(cell) ? parse_bool(cell.text) : std::nullopt;
+            if (!truth && type_)
+                truth = parse_foreign_bool(cell.text);
             value = truth.value_or(false) ? 1 : 0;
             count += truth.has_value();
             return truth.has_value();
@@ -170,17 +173,20 @@ class PieceReader
         if (may_be_number(cell) && is_number(text, notes))
             return 1U << NUMBERS | 1U << NOT_DATES | (notes & LEADING_ZERO ? 1U << ZERO_LED : 0) |
                    (notes & LOST_DIGITS ? 1U << TOO_LONG : 0);
-        return 1U << NOT_NUMBERS | 1U << (is_time(text) ? DATES : NOT_DATES);
+        return 1U << NOT_NUMBERS | 1U << (is_time(text) ? DATES : NOT_DATES) |
+               (parse_foreign_bool(text) ? 1U << FOREIGN_BOOLS : 0);
     }
 
     // Returns its index, or -1 if it is missing.
-    int64_t add_label(Cell cell, LabelSet &labels)
+    int64_t add_label(Cell cell, LabelList &labels)
     {
         std::string_view text = style_.is_padded && !cell.is_quoted ? trim(cell.text) : cell.text;
         if (text.empty() && !(style_.is_json && cell.is_quoted))
             return -1;
         if (!cell.is_quoted && is_missing_word(text))
-            return style_.is_json ? int64_t{-1} : labels.add(UNDECIDED_MARK + std::string(text));
+            return style_.is_json
+                       ? int64_t{-1}
+                       : labels.add(*undecided_.insert(UNDECIDED_MARK + std::string(text)).first);
         found_.has_bare_text |= !cell.is_quoted;
         return labels.add(text);
     }
@@ -192,13 +198,13 @@ class PieceReader
             size_t count;
         };
         auto *values = reinterpret_cast<int64_t *>(out);
-        LabelSet labels;
+        LabelList labels(cells_.size());
         std::vector<Seen> seen;
         for (size_t row = 0; row < cells_.size(); row++) {
             if (cells_[row].text.size() > MAX_CELL_BYTES)
                 throw BadCell{row, std::string(cells_[row].text)};
             values[row] = add_label(cells_[row], labels);
-            if (labels.size() > seen.size())
+            if (labels.items.size() > seen.size())
                 seen.push_back({row, 0});
             if (values[row] >= 0)
                 seen[values[row]].count++;
@@ -226,6 +232,7 @@ class PieceReader
     const Draft &draft_;
     std::optional<Type> type_;
     Findings found_;
+    std::set<std::string> undecided_;
     size_t furthest_row_ = 0; // that any reading got to
 };
 

@@ -34,7 +34,7 @@ struct Tally {
     std::string text;
 };
 
-enum Sort { NUMBERS, DATES, NOT_NUMBERS, NOT_DATES, ZERO_LED, TOO_LONG, SORT_COUNT };
+enum Sort { NUMBERS, DATES, NOT_NUMBERS, NOT_DATES, ZERO_LED, TOO_LONG, FOREIGN_BOOLS, SORT_COUNT };
 
 // What a block showed of a column.
 struct Findings {

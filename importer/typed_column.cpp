@@ -18,7 +18,7 @@ namespace
 using ArrowType = arrow::Type;
 using ArrayPointer = std::shared_ptr<arrow::Array>;
 
-constexpr int64_t SLICE_ROWS = 1 << 17;
+constexpr int64_t SLICE_ROWS = 1 << 16;
 
 bool is_text_type(const arrow::DataType &type)
 {
@@ -96,8 +96,9 @@ template <typename T, typename Value> Piece make_piece(gpu_dtype dtype, size_t r
 
 template <typename Value> Piece make_doubles(const arrow::Array &array, Value value)
 {
+    bool has_gaps = array.null_count() > 0;
     return make_piece<double>(GPU_FLOAT64, array.length(), [&](size_t row) -> double {
-        return array.IsNull(static_cast<int64_t>(row)) ? NAN : value(row);
+        return has_gaps && array.IsNull(static_cast<int64_t>(row)) ? NAN : value(row);
     });
 }
 
@@ -191,7 +192,8 @@ class TypedReader
             return [texts, is_text](size_t, std::vector<Cell> &cells) {
                 cells.clear();
                 for (int64_t row = 0; row < texts->length(); row++)
-                    cells.push_back({text_at(*texts, row), is_text && texts->IsValid(row)});
+                    cells.push_back(texts->IsNull(row) ? Cell{}
+                                                       : Cell{text_at(*texts, row), is_text});
             };
         };
         source.line_of = [&](size_t block, size_t row) {
@@ -283,10 +285,10 @@ class TypedReader
         const char *index_bytes = coded ? elements_of(*indexes) : nullptr;
         // By index, a label's place in `labels` plus one, once a row has had it.
         std::vector<int32_t> known(coded && texts.length() <= array.length() ? texts.length() : 0);
-        LabelSet labels;
+        LabelList labels(array.length());
+        bool has_null_texts = texts.null_count() > 0;
         auto place_of = [&](int64_t index) {
-            return texts.IsNull(index) ? -1
-                                       : static_cast<int32_t>(labels.add(text_at(texts, index)));
+            return has_null_texts && texts.IsNull(index) ? -1 : labels.add(text_at(texts, index));
         };
         bool has_gaps = array.null_count() > 0;
         std::vector<int32_t> places(array.length());
@@ -308,12 +310,12 @@ class TypedReader
         return make_piece<int32_t>(GPU_INT32, places.size(), id_at);
     }
 
-    void check_labels(const LabelSet &labels)
+    void check_labels(const LabelList &labels)
     {
-        for (size_t place = 0; place < labels.size(); place++) {
-            if (!arrow::util::ValidateUTF8(labels[place]))
+        for (const LabelList::Item &label : labels.items) {
+            if (!arrow::util::ValidateUTF8(label.text))
                 has_other_bytes_ = true;
-            else if (labels[place].size() > MAX_CELL_BYTES)
+            else if (label.text.size() > MAX_CELL_BYTES)
                 refuse_cell_size(draft_.choice, "a row", 0);
         }
     }
@@ -373,8 +375,6 @@ std::shared_ptr<arrow::DataType> arrow_type_of(gpu_dtype dtype)
 
 std::string_view text_at(const arrow::Array &array, int64_t row)
 {
-    if (array.IsNull(row))
-        return {};
     if (arrow::is_binary_like(array.type_id()))
         return static_cast<const arrow::BinaryArray &>(array).GetView(row);
     if (arrow::is_large_binary_like(array.type_id()))

@@ -18,7 +18,7 @@ bool has_kind(const arrow::DataType &type);
 
 std::shared_ptr<arrow::DataType> arrow_type_of(gpu_dtype dtype);
 
-// The array has a type of text or of bytes. The result is empty for a null.
+// The array has a type of text or of bytes.
 std::string_view text_at(const arrow::Array &array, int64_t row);
 
 } // namespace importer

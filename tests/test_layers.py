@@ -1,4 +1,4 @@
-"""Includes run one way, and each library has one folder that uses it."""
+"""Includes run one way, and each library has one folder in a program that uses it."""
 
 import re
 from graphlib import CycleError, TopologicalSorter
@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 MAY_INCLUDE = {
+    "importer": {"api", "gpu", "config", "base"},
     "server": {"api", "gpu", "config", "base"},
     "api": {"gpu", "base"},
     "gpu": {"base"},
@@ -17,12 +18,14 @@ MAY_INCLUDE = {
 }
 # By the start of a header's name. NVML is loaded at run time, so its calls are looked for too.
 LIBRARY_USERS = {
-    "microhttpd": "server",
-    "jansson": "api",
-    "cuda": "gpu",
-    "nvml": "gpu",
-    "nvtx": "base",
-    "ini.h": "config",
+    "microhttpd": {"server"},
+    "jansson": {"api", "importer"},
+    "cuda": {"gpu"},
+    "nvml": {"gpu"},
+    "nvtx": {"base"},
+    "ini.h": {"config"},
+    "arrow/": {"importer"},
+    "parquet/": {"importer"},
 }
 NVML_CALL = re.compile(r"GPU_NVML_CALL|\bnvml[A-Z]\w*\(")
 
@@ -84,7 +87,7 @@ def breaches(sources):
         for name in reached_from(path, includes):
             if layer_of(name) in MAY_INCLUDE.keys() - {layer, *MAY_INCLUDE[layer]}:
                 yield f"{path} includes {name}"
-            if any(name.startswith(key) and layer != user for key, user in LIBRARY_USERS.items()):
+            if any(name.startswith(key) and layer not in by for key, by in LIBRARY_USERS.items()):
                 yield f"{path} uses {name}"
         if layer != "gpu" and NVML_CALL.search(text):
             yield f"{path} calls NVML"
@@ -115,6 +118,7 @@ def test_the_sources_keep_to_their_layers():
         ),
         ("config/file.c", '#include "gpu/dtype.h"', "config/file.c includes gpu/dtype.h"),
         ("api/counters.c", "#include <microhttpd.h>", "api/counters.c uses microhttpd.h"),
+        ("api/counters.c", "#include <arrow/api.h>", "api/counters.c uses arrow/api.h"),
         ("api/router.h", "#include <jansson.h>", "server/http/request.c uses jansson.h"),
         (
             "api/counters.c",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, Daemon, run
+from importing import Importer
 
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
 
@@ -23,6 +24,10 @@ def assert_serves(program, *flags):
         daemon.assert_still_adds()
         assert daemon.get("/", Accept="text/html").body == (ROOT / "web/index.html").read_bytes()
         assert daemon.get("/web/main.js").body == (ROOT / "web/main.js").read_bytes()
+    importer = program.with_name("gpuserve-import")
+    assert Importer(importer).read("a,b\n1,x\n").as_dict() == {"a": [1], "b": ["x"]}
+    assert str(ROOT) not in output_of("ldd", importer)
+    assert "arrow" not in output_of("objdump", "-p", program).partition("Dynamic Section")[2]
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +69,9 @@ def test_the_package_depends_on_the_owner_of_each_library_and_on_nothing_of_nvid
     package, unpacked
 ):
     depends = output_of("dpkg-deb", "--field", package, "Depends")
-    needed = re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", unpacked / "usr/bin/gpuserve"))
+    carried = list(unpacked.glob("usr/lib/gpuserve/*"))
+    headers = output_of("objdump", "-p", *unpacked.glob("usr/bin/*"), *carried)
+    needed = set(re.findall(r"NEEDED +(\S+)", headers)) - {path.name for path in carried}
     assert "libmicrohttpd.so.12" in needed
     for library in needed:
         owners = re.findall(r"^[^:]+", output_of("dpkg", "--search", f"*/{library}"), re.MULTILINE)

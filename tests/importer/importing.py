@@ -6,6 +6,7 @@ import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
@@ -68,16 +69,17 @@ class Table:
 
 @dataclass
 class Importer:
-    program: str
+    program: Path
 
     def run(self, command, request, given, data=b""):
         """Returns the reply, and what descriptors 3 and 4 hold."""
         request = json.dumps({"memory_bytes": MEMORY_BYTES} | request)
         with memory_file(given) as stdin, memory_file(data) as third, memory_file() as fourth:
             numbers = third.fileno(), fourth.fileno()
-            script = 'exec "$@" 3<>/dev/fd/{} 4<>/dev/fd/{}'.format(*numbers)
+            # Through other numbers, since either file may be 3 or 4 already.
+            script = 'exec {{a}}<&{} {{b}}<&{}; exec "$@" 3<&$a 4<&$b'.format(*numbers)
             done = subprocess.run(
-                ["sh", "-c", script, "sh", self.program, command, request],
+                ["bash", "-c", script, "bash", self.program, command, request],
                 stdin=stdin,
                 pass_fds=numbers,
                 capture_output=True,
@@ -85,6 +87,7 @@ class Importer:
                 check=False,
             )
             assert (done.returncode, done.stderr) == (0, b""), done.stderr.decode()
+            fourth.seek(0)
             return json.loads(done.stdout), third.read(), fourth.read()
 
     def attempt(self, file, **options):
