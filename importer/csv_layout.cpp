@@ -217,7 +217,11 @@ size_t parse_rows(arrow::csv::BlockParser &parser, std::string_view text)
     if (!text.ends_with('\n') && !text.ends_with('\r'))
         ended = join(text, "\n");
     uint32_t bytes = 0;
-    check(parser.Parse(ended.empty() ? text : ended, &bytes));
+    arrow::Status status = parser.Parse(ended.empty() ? text : ended, &bytes);
+    // A parser that is to count the columns fails if there is no whole row.
+    if (status.IsInvalid() && parser.num_cols() < 0)
+        return 0;
+    check(status);
     return std::min<size_t>(bytes, text.size());
 }
 

@@ -21,6 +21,36 @@ constexpr size_t MAX_DEPTH = 100;
 // Runs of records. In each, a key's values have one type.
 using Runs = std::vector<std::shared_ptr<arrow::StructArray>>;
 
+// Or beyond the end, if the string is not closed.
+size_t closing_quote(std::string_view text, size_t offset)
+{
+    for (offset++; offset < text.size() && text[offset] != '"'; offset++)
+        offset += text[offset] == '\\';
+    return offset;
+}
+
+// Python writes NaN and Infinity bare, which Arrow refuses.
+void append_record(std::string_view record, std::string &lines)
+{
+    constexpr std::pair<std::string_view, std::string_view> RESPELLINGS[] = {
+        {"NaN", "null"}, {"Infinity", R"("Infinity")"}, {"-Infinity", R"("-Infinity")"}};
+    size_t copied = 0;
+    for (size_t offset = 0; offset < record.size(); offset++) {
+        if (record[offset] == '"')
+            offset = closing_quote(record, offset);
+        else if (record[offset] != 'N' && record[offset] != 'I' && record[offset] != '-')
+            continue;
+        for (auto [word, spelling] : RESPELLINGS) {
+            if (offset >= copied && record[offset] == word[0] &&
+                record.substr(offset).starts_with(word)) {
+                lines.append(record.substr(copied, offset - copied)).append(spelling);
+                copied = offset + word.size();
+            }
+        }
+    }
+    lines.append(record.substr(copied)).push_back('\n');
+}
+
 class JsonFile
 {
   public:
@@ -85,14 +115,11 @@ class JsonFile
         if (text_[start] != '{')
             refuse(start, R"(each row must be a record, such as {"a": 1, "b": "x"})", UNUSABLE);
         size_t depth = 0;
-        bool is_in_string = false;
         size_t end = std::min(text_.size(), start + MAX_ROW_BYTES);
         for (size_t offset = start; offset < end; offset++) {
             char byte = text_[offset];
             if (byte == '"')
-                is_in_string = !is_in_string;
-            else if (is_in_string)
-                offset += byte == '\\';
+                offset = closing_quote(text_, offset);
             else if ((byte == '{' || byte == '[') && ++depth > MAX_DEPTH)
                 refuse(start, join("a record is nested more than ", MAX_DEPTH, " deep"), UNUSABLE);
             else if ((byte == '}' || byte == ']') && --depth == 0)
@@ -128,7 +155,7 @@ class JsonFile
     {
         std::string lines;
         for (std::string_view record : records)
-            lines.append(record).push_back('\n');
+            append_record(record, lines);
         std::unique_ptr<arrow::json::BlockParser> parser;
         check(arrow::json::BlockParser::Make(arrow::json::ParseOptions::Defaults(), &parser));
         arrow::Status status = parser->Parse(arrow::Buffer::FromString(std::move(lines)));

@@ -1,4 +1,5 @@
 // gpuserve-import, which the daemon starts for each file. importer/README.md gives the protocol.
+#include <arrow/util/utf8.h>
 #include <csignal>
 #include <cstdio>
 #include <poll.h>
@@ -116,6 +117,7 @@ int main(int argc, char **argv)
         return 2;
     }
     importer::die_with_parent();
+    arrow::util::InitializeUTF8();
     std::set_new_handler(importer::reply_out_of_memory);
     json_set_alloc_funcs(importer::allocate_or_reply, free);
     importer::reply(json_dumps(importer::run_or_refuse(command, argv[2]), JSON_COMPACT));

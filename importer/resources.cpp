@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
+#include <fstream>
 #include <malloc.h>
 #include <mutex>
 #include <sys/mman.h>
@@ -51,6 +52,17 @@ char *map_private(size_t bytes)
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 }
 
+// The limit would count what the libraries have reserved at their start, and never touch.
+[[maybe_unused]] size_t untouched_bytes()
+{
+    size_t resident = 0;
+    size_t shared = 0;
+    size_t data = 0;
+    size_t other = 0;
+    std::ifstream("/proc/self/statm") >> other >> resident >> shared >> other >> other >> data;
+    return (data - std::min(data, resident - shared)) * page_bytes();
+}
+
 } // namespace
 
 void limit_resources(size_t memory_bytes)
@@ -74,7 +86,7 @@ void limit_resources(size_t memory_bytes)
     setrlimit(RLIMIT_CORE, &limit);
 #ifndef GPUSERVE_ASAN
     getrlimit(RLIMIT_DATA, &limit);
-    limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, std::max(memory_bytes, size_t{1}));
+    limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, memory_bytes + untouched_bytes() + 1);
     setrlimit(RLIMIT_DATA, &limit);
 #endif
 }

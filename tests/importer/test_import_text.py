@@ -94,6 +94,7 @@ def test_a_columns_cells_decide_its_kind(importer, cells, kind, values, warning)
         ('[{"a":1},{"a":"NaN"},{"a":null}]', {}, {"a": [1, None, None]}, ""),
         ('[{"a":"1"},{"a":""},{"a":"}\\"\\u00e9"}]', {}, {"a": ["1", "", '}"é']}, ""),
         ('{"a":9007199254740993}{"a":null}', {}, {"a": ["9007199254740993", None]}, "digits"),
+        ('{"a":-Infinity,"b":"NaN"}{"a":NaN}', {}, {"a": [-np.inf, None], "b": ["NaN", None]}, ""),
         ('{"a":1,"b":[2]}', {}, {"a": [1]}, "left out"),
     ],
 )
