@@ -18,11 +18,12 @@ RUN CUDACXX=$(cat /nvcc) bash -ec \
 
 # The CUDA runtime is linked in, and nvidia-container-toolkit brings the driver's libraries.
 FROM ${RUNTIME_BASE}
-COPY --from=build /gpuserve.deb /tmp/
-RUN apt-get update -qq \
+# Mounted, since a copy of the package would stay in a layer.
+RUN --mount=type=bind,from=build,source=/gpuserve.deb,target=/tmp/gpuserve.deb \
+    apt-get update -qq \
     && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends /tmp/gpuserve.deb \
     && apt-get clean \
-    && rm -rf /tmp/gpuserve.deb /var/lib/apt/lists/*
+    && rm -rf /var/lib/apt/lists/*
 # With the back end named, a container without GPUs stops and says why.
 # NVIDIA_VISIBLE_DEVICES stays unset, or a pod that asks for no GPU would get them all.
 # Google Kubernetes Engine mounts the driver in /usr/local/nvidia, and does not tell the loader.

@@ -34,10 +34,7 @@ add_library(importer_shared OBJECT ../api/formats/json/charconv.cpp ../api/forma
 add_executable(gpuserve-import all.cpp)
 set_target_properties(gpuserve-import PROPERTIES CXX_STANDARD 20
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# GCC takes the included files for headers, where types of unnamed namespaces would be a mistake.
-# It also takes the copying of an empty std::optional for a read of its value.
-target_compile_options(gpuserve-import PRIVATE "$<$<CONFIG:Release>:-O2>"
-  "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-Wno-maybe-uninitialized>")
+target_compile_options(gpuserve-import PRIVATE "$<$<CONFIG:Release>:-O2>")
 target_link_libraries(gpuserve-import PRIVATE importer_shared PkgConfig::JANSSON PkgConfig::LIBZIP
   Threads::Threads m)
 

@@ -1,4 +1,12 @@
 // Arrow's headers take longer to compile than the code, so all of it is compiled as one file.
+
+// GCC takes the included files for headers, where types of unnamed namespaces would be a mistake.
+// It also takes the copying of an empty std::optional for a read of its value.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "importer/cells.cpp"
 #include "importer/columnar.cpp"

@@ -200,6 +200,16 @@ size_t count_title_rows(const Split &split, std::string_view text)
     return 0;
 }
 
+[[noreturn]] void refuse_lack_of_rows(std::string_view text, size_t offset, const Lines &lines)
+{
+    size_t first = text.find_first_not_of(" \t\r\n,;|", offset);
+    if (first != std::string::npos)
+        refuse_endless_row(lines.line_at(first));
+    if (offset > 0)
+        throw Refusal{UNUSABLE, "?skip= leaves no lines.", "skip"};
+    throw Refusal{UNUSABLE, "The file is empty."};
+}
+
 } // namespace
 
 arrow::csv::ParseOptions parse_options_for(char separator)
@@ -240,13 +250,8 @@ Layout find_layout(std::string_view text, const Lines &lines, const Options &opt
     for (size_t line = 0; line < options.skip.value_or(0) && offset < text.size(); line++)
         offset = after_line(text, offset);
     Split split = choose_split(text, offset, options);
-    if (split.rows.empty()) {
-        size_t first = text.find_first_not_of(" \t\r\n,;|", offset);
-        if (first != std::string::npos)
-            refuse_endless_row(lines.line_at(first));
-        throw Refusal{UNUSABLE, offset > 0 ? "?skip= leaves no lines." : "The file is empty.",
-                      offset > 0 ? "skip" : ""};
-    }
+    if (split.rows.empty())
+        refuse_lack_of_rows(text, offset, lines);
     size_t index = options.skip ? 0 : count_title_rows(split, text);
     const Row &first = split.rows[index];
     size_t line = lines.line_at(first.offset);

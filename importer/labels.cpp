@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <endian.h>
 #include <malloc.h>
 
 #include "base/common.h"
@@ -39,10 +40,15 @@ size_t words_for(size_t text_bytes)
     return 2 + size_divide_up(text_bytes, sizeof(uint32_t));
 }
 
-bool comes_before(StoredLabel left, StoredLabel right)
-{
-    return left.text() < right.text();
-}
+// By words, which for short labels is several times as fast as memcmp.
+constexpr auto comes_before = [](StoredLabel left, StoredLabel right) {
+    size_t end = words_for(std::min(left.text().size(), right.text().size()));
+    for (size_t word = 2; word < end; word++) {
+        if (left.words[word] != right.words[word])
+            return be32toh(left.words[word]) < be32toh(right.words[word]);
+    }
+    return left.text().size() < right.text().size();
+};
 
 // First into buckets between sampled labels, and then each bucket.
 std::vector<StoredLabel> sort_labels(std::vector<StoredLabel> labels)
@@ -189,8 +195,11 @@ SortedLabels Dictionary::sort(bool are_undecided_missing)
             bool is_undecided = StoredLabel{words}.text().starts_with(UNDECIDED_MARK);
             if (is_undecided && are_undecided_missing)
                 continue;
-            if (is_undecided)
-                memmove(words + 2, reinterpret_cast<char *>(words + 2) + 1, --words[1]);
+            if (is_undecided) {
+                char *text = reinterpret_cast<char *>(words + 2);
+                memmove(text, text + 1, --words[1]);
+                text[words[1]] = 0;
+            }
             labels.push_back({words});
         }
     }
@@ -199,7 +208,7 @@ SortedLabels Dictionary::sort(bool are_undecided_missing)
     std::vector<int32_t> codes(size() + 1, -1);
     size_t count = 0;
     for (StoredLabel label : labels) {
-        if (count == 0 || labels[count - 1].text() != label.text())
+        if (count == 0 || comes_before(labels[count - 1], label))
             labels[count++] = label;
         codes[label.id() + 1] = static_cast<int32_t>(count - 1);
     }

@@ -36,7 +36,7 @@ class LabelList
 // Starts a bare NA or the like, until the whole column shows if it is a label. No UTF-8 has it.
 constexpr char UNDECIDED_MARK = '\xff';
 
-// In a dictionary's memory: its id, its size, and then its text.
+// In a dictionary's memory: its id, its size, and then its text, padded with zeroes.
 struct StoredLabel {
     const uint32_t *words;
 

@@ -20,7 +20,7 @@ size_t count_line_ends(std::string_view text)
     size_t count = 0;
     size_t at = 0;
     auto ends_line = [&](size_t place) {
-        return (text[place] == '\n') | ((text[place] == '\r') & (text[place + 1] != '\n'));
+        return int{text[place] == '\n'} | (int{text[place] == '\r'} & int{text[place + 1] != '\n'});
     };
     for (; at + RUN < text.size(); at += RUN) {
         uint8_t in_run = 0;

@@ -41,6 +41,7 @@ class Host:
         self.scripts = shutil.copytree(ROOT / "scripts", folder / "gpuserve/scripts")
         self.add_program("bin/ldconfig", "")
         self.add_program("bin/nvidia-smi", "exit 127")
+        self.add_program("bin/pkg-config", "exit 0")  # It has Arrow.
         self.add_program("bin/cmake", CMAKE)
         self.add_program("wheel-nvcc", NVCC.format(version="13.0"))
         self.add_program("gpuserve/build/venv/bin/pip", PIP)
