@@ -50,23 +50,41 @@ constexpr auto comes_before = [](StoredLabel left, StoredLabel right) {
     return left.text().size() < right.text().size();
 };
 
+// With its first bytes beside it, which settle most comparisons without a look at the label.
+struct Keyed {
+    __uint128_t start = 0;
+    StoredLabel label;
+
+    explicit Keyed(StoredLabel stored) : label(stored)
+    {
+        size_t end = words_for(label.text().size());
+        for (size_t word = 2; word < words_for(sizeof start); word++)
+            start = start << 32 | (word < end ? be32toh(label.words[word]) : 0);
+    }
+
+    bool operator<(const Keyed &other) const
+    {
+        return start == other.start ? comes_before(label, other.label) : start < other.start;
+    }
+};
+
 // First into buckets between sampled labels, and then each bucket.
 std::vector<StoredLabel> sort_labels(std::vector<StoredLabel> labels)
 {
-    constexpr size_t BUCKET_LABELS = 8192;
+    constexpr size_t BUCKET_LABELS = 4096;
     constexpr size_t MAX_BUCKETS = 4096;
     size_t buckets = std::min(labels.size() / BUCKET_LABELS + 1, MAX_BUCKETS);
-    std::vector<StoredLabel> bounds;
+    std::vector<Keyed> bounds;
     for (size_t bucket = 1; bucket < buckets; bucket++)
-        bounds.push_back(labels[labels.size() / buckets * bucket]);
-    std::sort(bounds.begin(), bounds.end(), comes_before);
+        bounds.emplace_back(labels[labels.size() / buckets * bucket]);
+    std::sort(bounds.begin(), bounds.end());
 
     std::vector<uint16_t> bucket_of(labels.size());
     run_in_parallel(buckets, [&](size_t part) {
         size_t end = labels.size() * (part + 1) / buckets;
         for (size_t index = labels.size() * part / buckets; index < end; index++)
             bucket_of[index] =
-                std::upper_bound(bounds.begin(), bounds.end(), labels[index], comes_before) -
+                std::upper_bound(bounds.begin(), bounds.end(), Keyed(labels[index])) -
                 bounds.begin();
     });
     std::vector<size_t> starts(buckets + 1);
@@ -79,7 +97,10 @@ std::vector<StoredLabel> sort_labels(std::vector<StoredLabel> labels)
         sorted[--starts[bucket_of[index]]] = labels[index];
     labels = std::vector<StoredLabel>();
     run_in_parallel(buckets, [&](size_t bucket) {
-        std::sort(sorted.data() + starts[bucket], sorted.data() + starts[bucket + 1], comes_before);
+        StoredLabel *first = sorted.data() + starts[bucket];
+        std::vector<Keyed> keyed(first, sorted.data() + starts[bucket + 1]);
+        std::sort(keyed.begin(), keyed.end());
+        std::ranges::transform(keyed, first, &Keyed::label);
     });
     return sorted;
 }

@@ -184,7 +184,7 @@ def test_a_key_may_first_come_in_the_last_record(importer):
 @pytest.mark.parametrize(("count", "dtype"), [(128, "int8"), (129, "int16"), (100_000, "int32")])
 def test_codes_are_as_narrow_as_the_labels_allow(importer, count, dtype):
     starts = "z\xe9\U0001f600\uff5a"  # UTF-16 would sort the last two the other way
-    labels = [f"{starts[number % 4]}{number}" for number in range(count)]
+    labels = [f"{starts[number % 4] * (number % 23)}{number}" for number in range(count)]
     cells = labels + labels[::-1]
     table = importer.read(column_of(cells))
     assert (table.entry("x")["dtype"], table["x"]) == (dtype, cells)
