@@ -35,6 +35,21 @@ uint64_t hash_of(std::string_view text)
     return mix(hash + element_at<uint64_t>(text.data() + text.size() - sizeof hash, 0));
 }
 
+// For short texts it is several times as fast as memcmp.
+inline bool is_same(std::string_view left, std::string_view right)
+{
+    size_t size = left.size();
+    if (size != right.size())
+        return false;
+    if (size < 4 || size > 16)
+        return left == right;
+    auto differ = [&](size_t at) {
+        return element_at<uint32_t>(&left[at], 0) ^ element_at<uint32_t>(&right[at], 0);
+    };
+    size_t inner = size < 8 ? 0 : 4;
+    return (differ(0) | differ(inner) | differ(size - 4 - inner) | differ(size - 4)) == 0;
+}
+
 size_t words_for(size_t text_bytes)
 {
     return 2 + size_divide_up(text_bytes, sizeof(uint32_t));
@@ -107,17 +122,26 @@ std::vector<StoredLabel> sort_labels(std::vector<StoredLabel> labels)
 
 } // namespace
 
-LabelList::LabelList(size_t rows) : slots_(4 * std::bit_ceil(std::min(rows, MAX_RECOGNISED))) {}
+LabelList::LabelList(size_t rows)
+    : rows_(rows), slots_(4 * std::bit_ceil(std::min(rows, MAX_RECOGNISED)))
+{
+}
 
 int32_t LabelList::add(std::string_view text)
 {
     uint64_t hash = hash_of(text);
+    // Where few labels come twice, looking for them costs more than it saves.
+    if (++calls_ > slots_.size() / 2 && items.size() > calls_ / 4 * 3) {
+        items.reserve(rows_);
+        items.push_back({text, hash});
+        return static_cast<int32_t>(items.size() - 1);
+    }
     size_t mask = slots_.size() - 1;
     size_t place = hash & mask;
     for (; slots_[place] != 0; place = (place + 1) & mask) {
         const Item &item = items[slots_[place] - 1];
         if (item.hash == hash && item.text.size() == text.size() &&
-            (text.size() < sizeof hash || item.text == text))
+            (text.size() < sizeof hash || is_same(item.text, text)))
             return slots_[place] - 1;
     }
     items.push_back({text, hash});
@@ -144,13 +168,24 @@ void Dictionary::Shard::grow()
     }
 }
 
+[[gnu::always_inline]] inline void Dictionary::Shard::prefetch_label(uint32_t hash)
+{
+    size_t place = hash;
+    while (slot_at(place).hash != hash && slot_at(place).word != 0)
+        place++;
+    // A short label may reach into the next cache line.
+    size_t word = slot_at(place).word;
+    __builtin_prefetch(&words[word]);
+    __builtin_prefetch(&words[std::min(word + 5, words.size() - 1)]);
+}
+
 int32_t Dictionary::add_to(Shard &shard, const LabelList::Item &label)
 {
     auto hash = static_cast<uint32_t>(label.hash);
     size_t place = hash;
     for (; shard.slot_at(place).word != 0; place++) {
         StoredLabel stored{&shard.words[shard.slot_at(place).word]};
-        if (shard.slot_at(place).hash == hash && stored.text() == label.text)
+        if (shard.slot_at(place).hash == hash && is_same(stored.text(), label.text))
             return stored.id();
     }
     size_t word = shard.words.size();
@@ -170,10 +205,12 @@ int32_t Dictionary::add_to(Shard &shard, const LabelList::Item &label)
 std::vector<int32_t> Dictionary::add(const LabelList &labels)
 {
     // A large dictionary is not in the cache, so slots and then labels are asked for in advance.
-    constexpr size_t AHEAD = 8;
+    constexpr size_t AHEAD = 12;
     const std::vector<LabelList::Item> &items = labels.items;
     size_t mask = shards_.size() - 1;
     std::vector<std::vector<uint32_t>> shares(shards_.size());
+    for (std::vector<uint32_t> &share : shares)
+        share.reserve(items.size() / shares.size() / 4 * 5);
     for (uint32_t index = 0; index < items.size(); index++)
         shares[items[index].hash >> 32 & mask].push_back(index);
     std::vector<int32_t> ids(items.size());
@@ -193,7 +230,7 @@ std::vector<int32_t> Dictionary::add(const LabelList &labels)
                 __builtin_prefetch(items[share[next]].text.data());
             }
             if (size_t nearer = next - AHEAD; nearer < share.size())
-                __builtin_prefetch(&shard.words[shard.slot_at(items[share[nearer]].hash).word]);
+                shard.prefetch_label(static_cast<uint32_t>(items[share[nearer]].hash));
             if (size_t due = next - 2 * AHEAD; due < share.size())
                 ids[share[due]] = add_to(shard, items[share[due]]);
         }

@@ -30,6 +30,8 @@ class LabelList
     std::vector<Item> items;
 
   private:
+    size_t rows_;
+    size_t calls_ = 0;
     std::vector<uint16_t> slots_; // a place plus one, or 0 if the slot is free
 };
 
@@ -87,6 +89,7 @@ class Dictionary
             return slots[place & (slots.size() - 1)];
         }
         void grow();
+        void prefetch_label(uint32_t hash);
     };
     int32_t add_to(Shard &shard, const LabelList::Item &label);
 
