@@ -7,9 +7,9 @@ ARG RUNTIME_BASE=debian:12-slim
 FROM ${BUILD_BASE} AS build
 WORKDIR /src
 # The tools come first, so that a change to the code does not fetch them again.
-COPY scripts/common.sh scripts/fetch-cuda scripts/cuda-requirements.txt scripts/
+COPY scripts/common.sh scripts/fetch-* scripts/arrow-requirements.txt scripts/cuda-requirements.txt scripts/
 RUN ALLOW_UPGRADES=1 bash -ec \
-    'source scripts/common.sh; install_build_packages file; scripts/fetch-cuda 580 >/nvcc'
+    'source scripts/common.sh; install_build_packages file; scripts/fetch-arrow; scripts/fetch-cuda 580 >/nvcc'
 COPY . .
 # CMake's list of architectures, such as 90. Empty means every major one.
 ARG CUDAARCHS=""
@@ -18,11 +18,12 @@ RUN CUDACXX=$(cat /nvcc) bash -ec \
 
 # The CUDA runtime is linked in, and nvidia-container-toolkit brings the driver's libraries.
 FROM ${RUNTIME_BASE}
-COPY --from=build /gpuserve.deb /tmp/
-RUN apt-get update -qq \
+# Mounted, since a copy of the package would stay in a layer.
+RUN --mount=type=bind,from=build,source=/gpuserve.deb,target=/tmp/gpuserve.deb \
+    apt-get update -qq \
     && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends /tmp/gpuserve.deb \
     && apt-get clean \
-    && rm -rf /tmp/gpuserve.deb /var/lib/apt/lists/*
+    && rm -rf /var/lib/apt/lists/*
 # With the back end named, a container without GPUs stops and says why.
 # NVIDIA_VISIBLE_DEVICES stays unset, or a pod that asks for no GPU would get them all.
 # Google Kubernetes Engine mounts the driver in /usr/local/nvidia, and does not tell the loader.
