@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "importer/cells.hpp"
 #include "importer/refusal.hpp"
@@ -200,6 +201,27 @@ size_t count_title_rows(const Split &split, std::string_view text)
     return 0;
 }
 
+// Without a number, a row is data only if it could not be told from the next: nan above 1.5, or
+// a date above a date.
+bool starts_with_data(std::span<const Row> rows)
+{
+    const Row &first = rows[0];
+    if (first.is_data() || rows.size() < 2 || rows[1].width() != first.width())
+        return first.is_data();
+    auto are_alike = [](const std::string &upper_cell, const std::string &lower_cell) {
+        std::string_view upper = trim(upper_cell);
+        std::string_view lower = trim(lower_cell);
+        auto is_gap = [](std::string_view cell) { return cell.empty() || is_missing_word(cell); };
+        auto are_both = [&](auto test) {
+            return (is_gap(upper) || test(upper)) && (is_gap(lower) || test(lower));
+        };
+        unsigned notes = 0;
+        return are_both([&](std::string_view cell) { return is_number(cell, notes); }) ||
+               are_both(is_time) || are_both(parse_bool);
+    };
+    return std::ranges::equal(first.cells, rows[1].cells, are_alike);
+}
+
 [[noreturn]] void refuse_lack_of_rows(std::string_view text, size_t offset, const Lines &lines)
 {
     size_t first = text.find_first_not_of(" \t\r\n,;|", offset);
@@ -270,13 +292,19 @@ Layout find_layout(std::string_view text, const Lines &lines, const Options &opt
     if (layout.is_padded)
         warnings.emplace_back("The file has a space after each separator, so the spaces around "
                               "its cells are dropped.");
-    if (!options.header.value_or(!first.is_data())) {
-        layout.data_offset = first.offset;
+    if (!options.header.value_or(!starts_with_data(std::span(split.rows).subspan(index)))) {
+        // In a single column, the empty lines above it are missing values.
+        layout.data_offset = index == 0 && first.width() == 1 ? offset : first.offset;
         for (size_t place = 0; place < first.width(); place++)
             layout.headings[place] = join("column", place + 1);
         if (!options.header)
-            warnings.push_back(join("Line ", line, " is numbers, so it is read as data. If it is ",
+            warnings.push_back(join("Line ", line,
+                                    " has no names, so it is read as data. If it is ",
                                     "the heading, give ?header=true."));
+    } else if (!options.header && first.end == text.size() && !text.ends_with('\n') &&
+               !text.ends_with('\r')) {
+        warnings.emplace_back("The file is a single line, so the table has a heading and no rows. "
+                              "With curl, send a file by -T, since -d drops its line ends.");
     } else if (lacks_one_heading(split, index, text)) {
         bool is_last = split.rows[index + 1].ends_empty() && split.rows.back().ends_empty();
         layout.headings.emplace(is_last ? layout.headings.end() : layout.headings.begin());
