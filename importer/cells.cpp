@@ -142,10 +142,24 @@ int64_t days_before(int year, int month)
     return year * 365 + leap_days + BEFORE[month - 1] + (month > 2 && is_leap(year)) - DAYS_TO_1970;
 }
 
+bool count_days(int year, int month, int day, int64_t &days)
+{
+    if (month < 1 || month > 12 || day < 1)
+        return false;
+    days = days_before(year, month) + day - 1;
+    return days < days_before(year, month + 1);
+}
+
 bool take_date(Cursor &cursor, bool is_day_first, int64_t &days, unsigned &notes)
 {
     uint64_t first = 0;
     size_t first_digits = cursor.take_digits(4, first);
+    // As in 20130601T1015. Without the T it is a number.
+    if (first_digits == 4 && cursor.rest.size() > 4 && cursor.rest[4] == 'T' &&
+        is_digit(cursor.rest[0])) {
+        int month = cursor.take_field(2, 2);
+        return count_days(static_cast<int>(first), month, cursor.take_field(2, 2), days);
+    }
     char mark = cursor.rest.empty() ? '\0' : cursor.rest[0];
     if (first_digits == 0 || first_digits == 3 || (mark != '-' && mark != '/' && mark != '.'))
         return false;
@@ -172,10 +186,7 @@ bool take_date(Cursor &cursor, bool is_day_first, int64_t &days, unsigned &notes
         if (day != month)
             notes |= day > 12 ? ONE_ORDER : EITHER_ORDER;
     }
-    if (month < 1 || month > 12 || day < 1)
-        return false;
-    days = days_before(year, month) + day - 1;
-    return days < days_before(year, month + 1);
+    return count_days(year, month, day, days);
 }
 
 bool take_fraction(Cursor &cursor, int64_t &nanoseconds, unsigned &notes)
@@ -192,12 +203,17 @@ bool take_fraction(Cursor &cursor, int64_t &nanoseconds, unsigned &notes)
     return digits > 0;
 }
 
-bool take_clock(Cursor &cursor, int64_t &seconds, int64_t &nanoseconds, unsigned &notes)
+// After ISO 8601's T, the colons and the minutes may be left out.
+bool take_clock(Cursor &cursor, bool is_iso, int64_t &seconds, int64_t &nanoseconds,
+                unsigned &notes)
 {
+    auto has_field = [&] {
+        return cursor.take(":") || (is_iso && !cursor.rest.empty() && is_digit(cursor.rest[0]));
+    };
     int hour = cursor.take_field(1, 2);
-    int minute = cursor.take(":") ? cursor.take_field(2, 2) : -1;
+    int minute = has_field() ? cursor.take_field(2, 2) : is_iso ? 0 : -1;
     int second = 0;
-    if (cursor.take(":")) {
+    if (has_field()) {
         second = cursor.take_field(2, 2);
         if ((cursor.take(".") || cursor.take(",")) && !take_fraction(cursor, nanoseconds, notes))
             return false;
@@ -212,12 +228,15 @@ bool take_clock(Cursor &cursor, int64_t &seconds, int64_t &nanoseconds, unsigned
         cursor.take(" ");
     }
     seconds += hour * 3600 + minute * 60 + second;
-    return hour >= 0 && hour < 24 && minute >= 0 && minute < 60 && second >= 0 && second < 60;
+    bool is_end_of_day = hour == 24 && minute == 0 && second == 0 && nanoseconds == 0;
+    return hour >= 0 && (hour < 24 || is_end_of_day) && minute >= 0 && minute < 60 && second >= 0 &&
+           second <= 60; // A leap second is the next minute's first, as in POSIX.
 }
 
 bool take_zone(Cursor &cursor, int64_t &seconds, unsigned &notes)
 {
-    if (cursor.rest.empty() || cursor.take("Z") || cursor.take("UTC") || cursor.take("GMT"))
+    if (cursor.rest.empty() || cursor.take("Z") || cursor.take("z") || cursor.take("UTC") ||
+        cursor.take("GMT"))
         return true;
     bool is_west = cursor.take("-");
     if (!is_west && !cursor.take("+"))
@@ -245,7 +264,7 @@ bool is_missing_word(std::string_view text)
 {
     return text.size() <= 4 &&
            (is_word(text, "NA") || is_word(text, "N/A") || is_word(text, "#N/A") ||
-            is_word(text, "NaN") || is_word(text, "null"));
+            is_word(text, "NaN") || is_word(text, "-NaN") || is_word(text, "null"));
 }
 
 std::optional<bool> parse_bool(std::string_view text)
@@ -320,8 +339,9 @@ bool parse_real(std::string_view text, char decimal_mark, double &value, unsigne
         return false;
     int64_t whole = days * DAY_SECONDS;
     int64_t nanoseconds = 0;
-    if ((cursor.take("T") || cursor.take(" ") || cursor.take(", ")) &&
-        !(take_clock(cursor, whole, nanoseconds, notes) && take_zone(cursor, whole, notes)))
+    bool is_iso = cursor.take("T") || cursor.take("t");
+    if ((is_iso || cursor.take(" ") || cursor.take(", ")) &&
+        !(take_clock(cursor, is_iso, whole, nanoseconds, notes) && take_zone(cursor, whole, notes)))
         return false;
     seconds = to_seconds(whole, nanoseconds, notes);
     return cursor.rest.empty();
