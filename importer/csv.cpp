@@ -30,6 +30,7 @@ class CsvFile
             text_ = text.substr(0, after_line(text, text.find_last_not_of("\r\n")));
         find_blocks(std::min(layout.data_offset, text_.size()));
         empty_rows_.resize(block_count());
+        stray_quotes_.resize(block_count(), std::string::npos);
     }
 
     size_t block_count() const
@@ -41,6 +42,7 @@ class CsvFile
     {
         std::shared_ptr<arrow::csv::BlockParser> parser = parse_up_to(block, INT32_MAX).first;
         find_empty_rows(*parser, empty_rows_[block]);
+        stray_quotes_[block] = find_stray_quote(starts_[block], starts_[block + 1]);
         return [parser, &empty = empty_rows_[block]](size_t source, std::vector<Cell> &cells) {
             fill(*parser, source, cells);
             if (empty.empty())
@@ -76,7 +78,57 @@ class CsvFile
         return count;
     }
 
+    // Of the first cell that goes on after its closing quote, or 0.
+    size_t line_of_stray_quote() const
+    {
+        auto first = std::ranges::min_element(stray_quotes_);
+        return first == stray_quotes_.end() || *first == std::string::npos ? 0
+                                                                           : lines_.line_at(*first);
+    }
+
   private:
+    // Sound files have none, and this loop is one that the compiler turns into vector code.
+    bool has_quote_amid_text(size_t start, size_t end) const
+    {
+        auto is_text = [separator = separator_](char byte) {
+            return (byte != separator) & (byte != '"') & (byte != '\n') & (byte != '\r');
+        };
+        constexpr size_t STEP = 256;
+        uint8_t found = 0;
+        for (; start + STEP + 2 <= end; start += STEP) {
+            const char *part = text_.data() + start;
+            for (size_t place = 0; place < STEP; place++)
+                found |= is_text(part[place]) & (part[place + 1] == '"') & is_text(part[place + 2]);
+        }
+        for (; start + 2 < end; start++)
+            found |= is_text(text_[start]) & (text_[start + 1] == '"') & is_text(text_[start + 2]);
+        return found;
+    }
+
+    // Arrow reads "a"b as ab, and says nothing.
+    size_t find_stray_quote(size_t start, size_t end) const
+    {
+        std::string_view text = text_.substr(0, end);
+        const char ends[] = {separator_, '\n', '\r'};
+        auto is_end = [&](char byte) { return std::ranges::find(ends, byte) != std::end(ends); };
+        size_t quote = text.find('"', start);
+        if (quote == std::string::npos || !has_quote_amid_text(quote, end))
+            return std::string::npos;
+        for (; quote != std::string::npos; quote = text.find('"', quote + 1)) {
+            if (quote > start && !is_end(text[quote - 1]))
+                continue;
+            quote = text.find('"', quote + 1);
+            while (quote < end - 1 && text[quote + 1] == '"')
+                quote = text.find('"', quote + 2);
+            if (quote == std::string::npos)
+                break;
+            size_t next = separator_ == ' ' ? quote + 1 : text.find_first_not_of(' ', quote + 1);
+            if (next < end && !is_end(text[next]))
+                return quote;
+        }
+        return std::string::npos;
+    }
+
     static void fill(const arrow::csv::BlockParser &parser, size_t source, std::vector<Cell> &cells)
     {
         cells.resize(parser.num_rows());
@@ -207,6 +259,7 @@ class CsvFile
     size_t width_;
     std::vector<size_t> starts_;
     std::vector<std::vector<size_t>> empty_rows_; // of each block, once it is parsed
+    std::vector<size_t> stray_quotes_;            // likewise
 };
 
 bool has_nothing(const Draft &draft)
@@ -235,6 +288,11 @@ void read_csv(std::string_view text, Import &import)
     if (size_t count = file.empty_row_count())
         table.warnings.push_back(
             join("Rows that have nothing but separators are skipped. The file has ", count, "."));
+    if (size_t line = file.line_of_stray_quote())
+        table.warnings.push_back(join("A cell in line ", line,
+                                      " goes on after its closing quote, and ",
+                                      "such cells lose their quotes. Between quotes, write a quote "
+                                      "twice, and with no backslash."));
     std::erase_if(drafts, [&](const Draft &draft) {
         if (!draft.choice.is_unnamed || !options.columns.empty() || !has_nothing(draft))
             return false;
