@@ -2,6 +2,7 @@
 #include <arrow/chunked_array.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 
 #include "base/common.h"
@@ -57,6 +58,18 @@ arrow::ArrayVector read_chunk(parquet::arrow::FileReader &reader, int group, int
     return chunk->chunks();
 }
 
+void add_field(const Choice &choice, const arrow::Schema &schema, arrow::ArrayVector arrays,
+               Import &import)
+{
+    const arrow::Field &field = *schema.fields()[choice.source];
+    if (field.HasMetadata() &&
+        field.metadata()->Get("ARROW:extension:name").ValueOr("") == "pandas.period")
+        import.table.warnings.push_back(
+            join("Column ", cite(choice.name), " has periods of pandas, and is read as ",
+                 "their numbers since 1970. For times, save it after to_timestamp()."));
+    add_typed_column(choice, field.type(), std::move(arrays), import);
+}
+
 } // namespace
 
 // Only as many columns are in memory twice as it takes to keep the threads busy.
@@ -80,8 +93,7 @@ void read_parquet(std::string_view file, Import &import)
             arrow::ArrayVector arrays;
             for (size_t group = 0; group < groups; group++)
                 std::ranges::move(chunks[place * groups + group], std::back_inserter(arrays));
-            add_typed_column(some[place], schema->fields()[some[place].source]->type(),
-                             std::move(arrays), import);
+            add_field(some[place], *schema, std::move(arrays), import);
         }
     }
 }
@@ -115,8 +127,7 @@ void read_arrow(std::string_view file, Import &import)
             columns[source].push_back(batch->columns()[source]);
     }
     for (const Choice &choice : choose_columns(schema->field_names(), import.options))
-        add_typed_column(choice, schema->fields()[choice.source]->type(),
-                         std::move(columns[choice.source]), import);
+        add_field(choice, *schema, std::move(columns[choice.source]), import);
 }
 
 } // namespace importer

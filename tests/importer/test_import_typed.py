@@ -168,3 +168,10 @@ def test_a_long_export_has_its_rows_in_order(importer):
     assert json.loads(importer.write(table, "json"))["columns"]["n"] == rows.tolist()
     for format_name in ("csv", "arrow"):
         assert np.array_equal(importer.read(importer.write(table, format_name)).array("n"), rows)
+
+
+def test_periods_of_pandas_are_not_numbers_in_silence(importer):
+    frame = pd.DataFrame({"month": pd.period_range("1971-01", periods=2, freq="M")})
+    table = importer.read(frame.to_parquet())
+    assert table["month"] == [12, 13]
+    assert "to_timestamp" in table.warnings[0]
