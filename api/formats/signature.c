@@ -152,6 +152,19 @@ static bool has_records(const char *text, const char *end)
     return next < end && *next == '{';
 }
 
+/* Labels need have no digits, and may be in any script. */
+static bool is_utf8_text(const char *text, const char *end)
+{
+    for (const char *next = text; next < end; next++) {
+        bool follows_lead = next > text && (next[-1] & 0xc0) == 0xc0;
+        bool continues = (*next & 0xc0) == 0x80;
+        if (continues ? next == text || !(next[-1] & 0x80)
+                      : follows_lead || !(*next & 0x80 || is_ascii_text(*next)))
+            return false;
+    }
+    return true;
+}
+
 const struct api_signature *api_signature_find_table(const char *body, size_t bytes)
 {
     static const struct api_signature RECORDS = {"JSON records", AS_TABLE, true};
@@ -164,7 +177,15 @@ const struct api_signature *api_signature_find_table(const char *body, size_t by
     if (text < end && (*text == '[' || *text == '{'))
         return has_records(text, end) ? &RECORDS : NULL;
     const struct api_signature *found = api_signature_find(body, bytes);
-    bool is_one_line = found == &TEXT && !memchr(text, '\n', (size_t)(end - text)) &&
-                       !memchr(text, '\r', (size_t)(end - text));
-    return found && found->is_table && !is_one_line ? found : NULL;
+    if (found && found != &TEXT)
+        return found->is_table ? found : NULL;
+    const char *line_end = text;
+    while (line_end < end && *line_end != '\n' && *line_end != '\r')
+        line_end++;
+    const char *second_line = skip_spaces(line_end, end);
+    /* JSON below a comment would make a column of labels. */
+    if (second_line == end || *second_line == '[' || *second_line == '{')
+        return NULL;
+    return found || is_utf8_text(text, text + size_min((size_t)(end - text), SAMPLE_BYTES)) ? &TEXT
+                                                                                            : NULL;
 }
