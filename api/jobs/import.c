@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/http/media.h"
 #include "api/tables/load.h"
 #include "gpu/placement.h"
 
@@ -47,6 +48,11 @@ enum api_status api_import_take_options(struct api_import *import, struct api_re
 
 enum api_status api_import_open(struct api_import *import, struct api_exchange *exchange)
 {
+    const char *type = exchange->request.content_type;
+    if (type && api_media_is(type, "multipart/form-data"))
+        return api_fail(&exchange->problem, API_UNSUPPORTED_MEDIA_TYPE, NULL,
+                        "Send the file itself as the body, and not in a form. With curl, use -T in "
+                        "place of -F.");
     enum api_status status = api_importer_check(exchange);
     if (!status)
         status = api_memory_file_check_fits(exchange->service, exchange->request.content_length,

@@ -223,7 +223,9 @@ def test_a_refused_or_cut_off_upload_leaves_the_old_table(start):
         put_table(daemon, "t", OLD)
         send_table(daemon, "t", as_parquet(F)[:-99]).assert_problem(400, "invalid_file")
         assert send_table(daemon, "t", b"a,b\n1,2\n3,4\n5,6,7\n").json()["line"] == 4
-        assert send_table(daemon, "t", b"").status in (400, 422)
+        send_table(daemon, "t", b"").assert_problem(422, "unusable_file", says="empty")
+        reply = send_table(daemon, "t", OLD, Content_Type="multipart/form-data; boundary=x")
+        reply.assert_problem(415, "unsupported_media_type", says="-T")
         endless = gzip.compress(b"a\n") + gzip.compress(b"1\n" * MIB) * 500
         send_table(daemon, "t", endless).assert_problem(413, "job_too_large", says="--max-memory")
         reply = send_table(daemon, "t", b"a\n" + b"1\n" * 200_000)
