@@ -132,12 +132,39 @@ static enum api_status parse_where(struct api_job *job, struct api_problem *prob
     enum gpu_status status = gpu_script_add_let(script, "keep", rows->where, &error);
     if (!status)
         status = gpu_script_add_result(script, "", indexes, &error);
-    for (size_t part = 0; part < script->part_count; part++)
-        TEXT_SET(script->parts[part].field, "where");
+    if (script->part_count > 0)
+        TEXT_SET(script->parts[0].field, "where");
     /* So that the indexes stay on the device. Nothing gives them this name. */
     TEXT_SET(job->stored_name, "indexes");
-    return status ? api_check_gpu(status, &error, problem)
-                  : api_compute_bind_without_inputs(job, problem);
+    if (!status)
+        return api_compute_bind_without_inputs(job, problem);
+    enum api_status refusal = api_check_gpu(status, &error, problem);
+    TEXT_SET(problem->field, "where");
+    return refusal;
+}
+
+/* A fault in the expression that is put around ?where= would point to text that nobody sent. */
+static enum api_status blame_where(const struct api_job *job, enum api_status status,
+                                   struct api_problem *problem)
+{
+    if ((status != API_INVALID_EXPRESSION && status != API_LENGTH_MISMATCH) ||
+        strcmp(problem->field, "expr") != 0)
+        return status;
+    problem->column = 0;
+    return api_fail(problem, status, "where",
+                    "where must be a condition on each of the table's %zu rows, as in "
+                    "origin == \"JFK\".",
+                    job->table->rows);
+}
+
+static enum api_status plan_where(struct api_job *job, struct api_problem *problem)
+{
+    return blame_where(job, api_program_plan(job, problem), problem);
+}
+
+static enum api_status run_where(struct api_job *job, struct api_problem *problem)
+{
+    return blame_where(job, api_program_run(job, problem), problem);
 }
 
 static enum api_status write_file(struct api_job *job, struct api_problem *problem)
@@ -176,8 +203,8 @@ static const struct api_job_action ACTIONS[] = {
 static const struct api_job_action WHERE_ACTIONS[] = {
     {.run = find_table},
     {.run = parse_where},
-    {api_program_plan, api_program_is_long_to_plan, .trace_name = "plan"},
-    {.run = api_program_run},
+    {plan_where, api_program_is_long_to_plan, .trace_name = "plan"},
+    {.run = run_where},
     {write_file, .trace_name = "export", .find_runner = api_job_find_importers},
     {0},
 };

@@ -186,6 +186,8 @@ def test_refusals_of_rows(daemon):
         ({"step": 2}, "unknown_field", "step"),
     ]:
         get_rows(daemon, "f", **parameters).assert_problem(422, code, field)
+    for where in ["carrier", "hour[hour > 3]"]:
+        assert get_rows(daemon, "f", where=where).json()["detail"].startswith("where must be a")
     get_rows(daemon, "f", RAW).assert_problem(406, "not_acceptable")
 
 
