@@ -25,13 +25,14 @@ static const char *find_first_element(const struct api_json_span *span)
     return span->scalar_end ? span->open : api_json_skip_spaces(span->open + 1);
 }
 
-static bool starts_with_string(const struct api_json_span *span)
+static bool may_be_text(const struct api_json_span *span)
 {
     const char *next = find_first_element(span);
     while (!span->scalar_end && strncmp(next, "null", 4) == 0 &&
            *api_json_skip_spaces(next + 4) == ',')
         next = api_json_skip_spaces(api_json_skip_spaces(next + 4) + 1);
-    return *next == '"' && (span->scalar_end || *span->open == '[');
+    bool is_only_nulls = !span->scalar_end && strncmp(next, "null", 4) == 0;
+    return (*next == '"' || is_only_nulls) && (span->scalar_end || *span->open == '[');
 }
 
 static bool are_numbers(const struct api_json_span *span, const char *end)
@@ -112,7 +113,7 @@ enum api_status api_text_inputs_bind(struct api_json_body *body, json_t *inputs)
     json_t *value;
     json_object_foreach (inputs, key, value) {
         struct api_json_span *span = api_json_body_span(body, value);
-        if (!status && starts_with_string(span) && has_use_for_text(body->context))
+        if (!status && may_be_text(span) && has_use_for_text(body->context))
             status = read_input(body, span, &text_bytes);
     }
     return status;

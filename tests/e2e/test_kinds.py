@@ -161,6 +161,7 @@ def test_what_is_refused(daemon, expr, says):
 def test_a_string_input_is_text_where_it_meets_a_category_or_a_time(daemon):
     put_table(daemon, "post", b"code,n\n01234,7\n1234,8\n7,9\nNA,1\n,2\ny,3\n")
     inputs = {"a": "01234", "b": "7", "c": ["7", "01234"], "d": ["NA", None, "x"], "e": []}
+    inputs["nulls"] = [None, None]
     check(
         daemon,
         {
@@ -171,6 +172,8 @@ def test_a_string_input_is_text_where_it_meets_a_category_or_a_time(daemon):
             "n[isin(n, c)]": [7],
             "n[isin(code, d)]": [1],
             "n[isin(code, e)]": [],
+            "n[isin(code, nulls)]": [],
+            "isnan(nulls)": [1, 1],
             "n[code == nothing]": [],
             "category(n > 7, c)": ["7", "01234", "01234", "7", "7", "7"],
         },
