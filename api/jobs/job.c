@@ -91,7 +91,11 @@ static struct base_task_runner *choose_runner(const struct api_job *job)
 {
     const struct api_service *service = job->exchange->service;
     size_t bytes = size_max(job->exchange->body.bytes, api_operands_vector_bytes(&job->operands));
-    bytes = size_max(bytes, job->program ? job->program->reply_bytes : 0);
+    const struct gpu_program *program = job->program;
+    bytes = size_max(bytes, program ? program->reply_bytes : 0);
+    /* Where two categories meet, every label of both is read. */
+    for (size_t name = 0; program && program->meanings && name < program->script.name_count; name++)
+        bytes = size_max(bytes, gpu_labels_bytes(program->meanings[name].labels));
     return bytes > SHORT_TASK_BYTES ? service->long_tasks : service->short_tasks;
 }
 

@@ -165,7 +165,7 @@ void gpu_categories_unify(struct gpu_builder *builder, struct gpu_value pair[2])
     struct gpu_label *merged = malloc((sets[0]->count + sets[1]->count + 1) * sizeof *merged);
     if (!merged || !tables[0] || !tables[1]) {
         free(merged);
-        builder->status = gpu_fail_allocation(builder->error);
+        builder->status = builder->status ? builder->status : gpu_fail_allocation(builder->error);
         return;
     }
     size_t count = 0;
