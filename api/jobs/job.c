@@ -93,8 +93,9 @@ static struct base_task_runner *choose_runner(const struct api_job *job)
     size_t bytes = size_max(job->exchange->body.bytes, api_operands_vector_bytes(&job->operands));
     const struct gpu_program *program = job->program;
     bytes = size_max(bytes, program ? program->reply_bytes : 0);
-    /* Where two categories meet, every label of both is read. */
-    for (size_t name = 0; program && program->meanings && name < program->script.name_count; name++)
+    /* Where two categories meet, planning reads every label of both. */
+    bool is_unplanned = program && program->meanings && !job->work.submitted_ns;
+    for (size_t name = 0; is_unplanned && name < program->script.name_count; name++)
         bytes = size_max(bytes, gpu_labels_bytes(program->meanings[name].labels));
     return bytes > SHORT_TASK_BYTES ? service->long_tasks : service->short_tasks;
 }

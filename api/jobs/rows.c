@@ -150,7 +150,6 @@ static enum api_status blame_where(const struct api_job *job, enum api_status st
     if ((status != API_INVALID_EXPRESSION && status != API_LENGTH_MISMATCH) ||
         strcmp(problem->field, "expr") != 0)
         return status;
-    problem->column = 0;
     return api_fail(problem, status, "where",
                     "where must be a condition on each of the table's %zu rows, as in "
                     "origin == \"JFK\".",
