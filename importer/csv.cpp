@@ -87,22 +87,28 @@ class CsvFile
     }
 
   private:
-    // Sound files have none, and this loop is one that the compiler turns into vector code.
+    // Sound files have none, so this spares them the slower search below.
     bool has_quote_amid_text(size_t start, size_t end) const
     {
         auto is_text = [separator = separator_](char byte) {
-            return (byte != separator) & (byte != '"') & (byte != '\n') & (byte != '\r');
+            return int{byte != separator} & int{byte != '"'} & int{byte != '\n'} &
+                   int{byte != '\r'};
         };
-        constexpr size_t STEP = 256;
-        uint8_t found = 0;
-        for (; start + STEP + 2 <= end; start += STEP) {
-            const char *part = text_.data() + start;
-            for (size_t place = 0; place < STEP; place++)
-                found |= is_text(part[place]) & (part[place + 1] == '"') & is_text(part[place + 2]);
+        auto is_amid = [&, text = text_.data()](size_t place) {
+            return is_text(text[place]) & int{text[place + 1] == '"'} & is_text(text[place + 2]);
+        };
+        // A run of this length is counted in bytes, which compilers do in vectors.
+        constexpr size_t RUN = 240;
+        size_t count = 0;
+        for (; start + RUN + 2 <= end; start += RUN) {
+            uint8_t in_run = 0;
+            for (size_t step = 0; step < RUN; step++)
+                in_run += is_amid(start + step);
+            count += in_run;
         }
         for (; start + 2 < end; start++)
-            found |= is_text(text_[start]) & (text_[start + 1] == '"') & is_text(text_[start + 2]);
-        return found;
+            count += is_amid(start);
+        return count > 0;
     }
 
     // Arrow reads "a"b as ab, and says nothing.

@@ -301,8 +301,7 @@ Layout find_layout(std::string_view text, const Lines &lines, const Options &opt
             warnings.push_back(join("Line ", line,
                                     " has no names, so it is read as data. If it is ",
                                     "the heading, give ?header=true."));
-    } else if (!options.header && first.end == text.size() && !text.ends_with('\n') &&
-               !text.ends_with('\r')) {
+    } else if (text.find_first_of("\r\n") == std::string::npos) {
         warnings.emplace_back("The file is a single line, so the table has a heading and no rows. "
                               "With curl, send a file by -T, since -d drops its line ends.");
     } else if (lacks_one_heading(split, index, text)) {

@@ -214,7 +214,11 @@ def test_a_file_of_one_column_is_a_vector(daemon):
     assert daemon.put("v", as_csv(F), "?columns=hour").status == 200
     assert download(daemon, "v").tolist() == plain(F.hour)
     assert "column" in daemon.put("v", b"zip\n01234\n").json()["warnings"][0].lower()
-    for file, values in [("name\nb\na", ["b", "a"]), ("город\nОмск\n", ["Омск"]), ("ok\ntrue", [True])]:
+    for file, values in [
+        ("name\nb\na", ["b", "a"]),
+        ("都市\n東京\n", ["東京"]),
+        ("ok\ntrue", [True]),
+    ]:
         assert daemon.put("v", file.encode()).status == 200
         assert daemon.get("/vectors/v").json()["result"] == values
     daemon.put("v", b"// 1 number\n[1]\n").assert_problem(400, "invalid_json")
