@@ -10,8 +10,8 @@ enum { SAMPLE_BYTES = 256 };
 #define MAGIC(literal) literal, sizeof(literal) - 1
 #define CONVERT "gpuserve does not read those. Load it, and save each vector with numpy.save."
 #define AS_TABLE                                                                                   \
-    "Send it to PUT /tables/NAME, or if it has one column to PUT /vectors/NAME, with no "          \
-    "Content-Type."
+    "Send it with no Content-Type to PUT /tables/NAME, or if it has one column to PUT "            \
+    "/vectors/NAME. For a sum, save each vector with numpy.save."
 #define UNPACK "Decompress it first."
 
 const struct api_signature API_JSON_SIGNATURE = {"JSON text", "Send it as " API_TYPE_JSON ".",
