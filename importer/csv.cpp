@@ -1,7 +1,10 @@
 // Arrow splits the text into rows and cells. Its own table reader is not used, since it could
 // neither tell kinds by this program's rules nor give a row's line when it runs in parallel.
 #include <algorithm>
+#include <array>
 #include <arrow/csv/chunker.h>
+#include <bit>
+#include <cstring>
 
 #include "base/common.h"
 #include "importer/cells.hpp"
@@ -87,28 +90,29 @@ class CsvFile
     }
 
   private:
-    // Sound files have none, so this spares them the slower search below.
-    bool has_quote_amid_text(size_t start, size_t end) const
+    // Most files have no quote inside a cell, and this spares them the slower search below.
+    bool may_have_inner_quote(size_t start, size_t end) const
     {
-        auto is_text = [separator = separator_](char byte) {
-            return int{byte != separator} & int{byte != '"'} & int{byte != '\n'} &
-                   int{byte != '\r'};
+        using Bytes = signed char __attribute__((vector_size(16)));
+        auto load = [&](size_t offset) {
+            Bytes bytes;
+            memcpy(&bytes, &text_[offset], sizeof bytes);
+            return bytes;
         };
-        auto is_amid = [&, text = text_.data()](size_t place) {
-            return is_text(text[place]) & int{text[place + 1] == '"'} & is_text(text[place + 2]);
+        auto is_in_cell = [separator = static_cast<signed char>(separator_)](Bytes bytes) {
+            return (bytes != separator) & (bytes != '\n') & (bytes != '\r');
         };
-        // A run of this length is counted in bytes, which compilers do in vectors.
-        constexpr size_t RUN = 240;
-        size_t count = 0;
-        for (; start + RUN + 2 <= end; start += RUN) {
-            uint8_t in_run = 0;
-            for (size_t step = 0; step < RUN; step++)
-                in_run += is_amid(start + step);
-            count += in_run;
-        }
-        for (; start + 2 < end; start++)
-            count += is_amid(start);
-        return count > 0;
+        auto find = [&](size_t offset) {
+            return is_in_cell(load(offset)) & (load(offset + 1) == '"') &
+                   is_in_cell(load(offset + 2));
+        };
+        constexpr size_t REACH = sizeof(Bytes) + 2;
+        if (end - start < REACH)
+            return true;
+        Bytes found = find(end - REACH);
+        for (; start + REACH < end; start += sizeof found)
+            found |= find(start);
+        return std::bit_cast<std::array<uint64_t, 2>>(found) != std::array<uint64_t, 2>{};
     }
 
     // Arrow reads "a"b as ab, and says nothing.
@@ -118,7 +122,7 @@ class CsvFile
         const char ends[] = {separator_, '\n', '\r'};
         auto is_end = [&](char byte) { return std::ranges::find(ends, byte) != std::end(ends); };
         size_t quote = text.find('"', start);
-        if (quote == std::string::npos || !has_quote_amid_text(quote, end))
+        if (quote == std::string::npos || !may_have_inner_quote(quote, end))
             return std::string::npos;
         for (; quote != std::string::npos; quote = text.find('"', quote + 1)) {
             if (quote > start && !is_end(text[quote - 1]))

@@ -40,6 +40,7 @@ def assert_warns(table, words):
         (["NA", "DE", '"NA"'], "category", ["NA", "DE", "NA"], ""),
         (["5'11\"", "<b>"], "category", ["5'11\"", "<b>"], ""),
         (['"a ""b"""', '5" x', '"c" '], "category", ['a "b"', '5" x', "c "], ""),
+        (['""a'] * 9, "category", ["a"] * 9, "line 2 goes on after"),
         (["a", '"Al" Y'], "category", ["a", "Al Y"], "line 3 goes on after"),
         ([r'"a\"b"'] * 99, "category", ['a\\b"'] * 99, "line 2 goes on after"),
         (['"1,234"', "5"], "category", ["1,234", "5"], "?decimal="),
