@@ -5,7 +5,10 @@
 #include "gpu/launch.h"
 #include "gpu/trial.h"
 
-enum { TRIAL_MS = 1000 }; /* after a failure */
+enum {
+    TRIAL_MS = 1000, /* after a failure */
+    CHAIN_MS = 3, /* after which no further stage joins one */
+};
 
 static void append(struct gpu_lane *lane, struct base_message *messages)
 {
@@ -111,9 +114,10 @@ static enum gpu_status run_chain(struct gpu_lane *lane, struct gpu_launch *launc
     const struct gpu_backend *backend = launch->backend;
     struct gpu_heap *heap = &lane->worker->heap;
     struct gpu_job *job = launch->jobs[0];
+    int64_t last_ns = clock_now_ns() + CHAIN_MS * NS_PER_MS;
     backend->begin_chain(lane->stream);
     enum gpu_status status = gpu_launch_run(launch, lane->stream, error);
-    while (!status && gpu_launch_may_run_on(launch)) {
+    while (!status && gpu_launch_may_run_on(launch) && clock_now_ns() < last_ns) {
         launch->earlier_cost += job->cost.per_element * (double)launch->lengths[0];
         if (gpu_launch_continue(job))
             job->cost = gpu_cost_estimate(job, backend);
