@@ -126,11 +126,12 @@ def render_headline(results: Results) -> str:
     rows = {(row["name"], row["connections"]): row for row in results["comparisons"]}
     small, large = rows["333 raw", 128], rows["2^20 JSON", 1]
     analytics = results.get("analytics")
+    card = analytics["hardware"].partition(" (")[0] if analytics else ""
     brushes = [
         [
             f"Five linked charts under one filter, on {row['rows']:,} rows",
-            f"{row['http_ms']:.2f} ms, including HTTP",
-            f"{fastest_peer(row)[1] / row['http_ms']:.1f} times as fast as PyTorch without HTTP",
+            f"{row['http_ms']:.2f} ms on an {card}, including HTTP",
+            f"{fastest_peer(row)[1] / row['http_ms']:.1f} times as fast as PyTorch's quickest form",
         ]
         for row in (analytics["rows"] if analytics else [])
         if row["title"] == BRUSH.title and row["variant"] in ("", "large") and row["peers_ms"]
@@ -161,7 +162,7 @@ def render_headline(results: Results) -> str:
 
 
 def render_hardware(results: Results) -> str:
-    return f"The benchmark's figures come from this machine: {results['hardware']}"
+    return f"Unless another is named, figures come from this machine: {results['hardware']}"
 
 
 def render_comparison(rows: list[Comparison]) -> str:

@@ -7,7 +7,7 @@
 
 enum {
     TRIAL_MS = 1000, /* after a failure */
-    CHAIN_MS = 3, /* after which no further stage joins one */
+    CHAIN_MS = 3,    /* after which no further stage joins one */
 };
 
 static void append(struct gpu_lane *lane, struct base_message *messages)

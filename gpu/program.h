@@ -44,11 +44,11 @@ struct gpu_program {
     struct gpu_vector *scratch; /* of a routine */
     size_t turns_begun;
     struct gpu_findings findings;
-    struct gpu_routine routine;
-    struct gpu_needs needs;
-    struct gpu_tally tallies[GPU_MAX_TALLIES];
     struct gpu_place places[GPU_MAX_PLACES];
     union gpu_number constants[GPU_MAX_CONSTANTS];
+    struct gpu_tally tallies[GPU_MAX_TALLIES];
+    struct gpu_routine routine;
+    struct gpu_needs needs;
 
     struct gpu_graph graph;
     uint64_t scalars[GPU_MAX_RESULTS]; /* the elements of those results that are */

@@ -77,7 +77,7 @@ static bool wants_keys(const struct api_job *job)
 
 bool api_program_has_lone_keys(const struct api_job *job)
 {
-    return job->program && wants_keys(job) && gpu_program_result(job->program, 0).key_count > 0;
+    return job->program->plan.key_buffers && gpu_program_result(job->program, 0).key_count > 0;
 }
 
 static void describe_lone_result(struct api_job *job)

@@ -12,10 +12,29 @@ namespace
 
 // The compiler vectorises most of them.
 template <typename Result, typename Function>
-void fill(Result *__restrict results, size_t length, Function function)
+GPU_INLINE void fill_each(Result *__restrict results, size_t length, Function function)
 {
     for (size_t row = 0; row < length; row++)
         results[row] = function(row);
+}
+
+#ifdef __x86_64__
+// Without AVX2, finding bins takes several times as long.
+template <typename Result, typename Function>
+[[gnu::target("avx2")]] void fill_with_avx2(Result *results, size_t length, Function function)
+{
+    fill_each(results, length, function);
+}
+#endif
+
+template <typename Result, typename Function>
+void fill(Result *results, size_t length, Function function)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return fill_with_avx2(results, length, function);
+#endif
+    fill_each(results, length, function);
 }
 
 template <gpu_operation Operation, typename T>

@@ -24,7 +24,7 @@ class Tally
         cell_count = tally.cell_count;
         for (size = 1; size < std::min({CAPACITY, length, size_t{cell_count}});)
             size *= 2;
-        for (uint32_t line = 0; line < size; line++)
+        for (uint32_t line = 0; line <= size; line++)
             lines[line] = {0, line};
     }
 
@@ -34,7 +34,14 @@ class Tally
     {
         using Cell = typename Growing::Cell;
         const uint32_t end = cell_count, mask = size - 1;
-        for (size_t index = 0; index < count; index++) {
+        const auto grow = [values](Line &line, size_t row) {
+            line.bits = gpu::reinterpret<uint64_t>(
+                Growing::grow(gpu::reinterpret<Cell>(line.bits), Growing::widen(values[row])));
+        };
+        // If every cell has a line, no row needs a branch.
+        for (size_t index = 0; end <= mask + 1 && index < count; index++)
+            grow(lines[std::min(cells[rows[index]], end)], rows[index]);
+        for (size_t index = 0; end > mask + 1 && index < count; index++) {
             const uint32_t cell = cells[rows[index]];
             if (cell >= end)
                 continue;
@@ -43,15 +50,14 @@ class Tally
                 write_back<Growing>(line);
                 line = {0, cell};
             }
-            line.bits = gpu::reinterpret<uint64_t>(Growing::grow(
-                gpu::reinterpret<Cell>(line.bits), Growing::widen(values[rows[index]])));
+            grow(line, rows[index]);
         }
     }
 
     void close(gpu_step step)
     {
         gpu::with_growth(step.operation, step.dtype, [this](auto growing) {
-            for (uint32_t line = 0; line < size; line++)
+            for (uint32_t line = 0; line < std::min(size, cell_count); line++)
                 write_back<decltype(growing)>(lines[line]);
         });
     }
@@ -67,7 +73,7 @@ class Tally
     uint64_t *table;
     uint32_t cell_count;
     uint32_t size;
-    Line lines[CAPACITY];
+    Line lines[CAPACITY + 1]; // one past the cells takes the rows that are left out
 
     template <typename Growing> void write_back(Line line)
     {

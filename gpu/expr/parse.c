@@ -205,8 +205,8 @@ static size_t take_position(struct parser *parser, const struct gpu_signature *s
             fail_expecting(parser, "another keyword");
         return given < signature->positional_count ? given : GPU_MAX_ARGUMENTS;
     }
-    size_t position = gpu_signature_find_keyword(signature, &keyword);
-    if (position == signature->parameter_count)
+    size_t position = gpu_signature_find_keyword(signature->text, &keyword);
+    if (position == GPU_MAX_ARGUMENTS)
         FAIL(parser, keyword.position.column, "%s has no keyword %.*s. To compare, write ==.",
              signature->text, keyword.length, keyword.text);
     *follows_keyword = true;
@@ -228,8 +228,8 @@ static void check_count(struct parser *parser, const struct gpu_token *name,
     size_t wanted = signature->required_count;
     bool meant_pairs =
         (signature->operation == GPU_MIN || signature->operation == GPU_MAX) && given > 1;
-    bool is_fixed = wanted == signature->parameter_count ||
-                    gpu_operation_rule(signature->operation) == GPU_REDUCING;
+    bool is_fixed =
+        !signature->has_keywords || gpu_operation_rule(signature->operation) == GPU_REDUCING;
     if (wanted == signature->positional_count && is_fixed && !has_keywords)
         FAIL(parser, name->position.column, "%.*s takes %zu argument%s, not %zu.%s", name->length,
              name->text, wanted, wanted > 1 ? "s" : "", given,

@@ -62,10 +62,12 @@ bool gpu_term_is_analytic(const struct gpu_term *term)
     enum gpu_operation operation = term->operation;
     if (gpu_operation_is_analytic(operation) && operation != GPU_MEAN && operation != GPU_NORM)
         return true;
+    if (gpu_operation_rule(operation) != GPU_REDUCING)
+        return false;
     size_t position = operation == GPU_DOT ? 2 : 1;
     while (position < GPU_MAX_ARGUMENTS && term->arguments[position] == GPU_ABSENT)
         position++;
-    return position < GPU_MAX_ARGUMENTS && gpu_operation_rule(operation) == GPU_REDUCING;
+    return position < GPU_MAX_ARGUMENTS;
 }
 
 enum use { AS_OPERAND = 1, IN_INDEX = 2 };

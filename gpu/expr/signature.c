@@ -9,21 +9,23 @@ static bool starts_with(const char *text, const struct gpu_token *token,
            text[token->length] && strchr(next_characters, text[token->length]);
 }
 
-static void read_parameters(struct gpu_signature *signature)
+/* Of the parameter after the one at `text`, or of the first; NULL if there is none. */
+static const char *find_next_parameter(const char *text)
+{
+    text = strpbrk(text, "(,");
+    return text ? text + strspn(text, "(, ") : NULL;
+}
+
+static void count_positional(struct gpu_signature *signature)
 {
     bool has_defaults = false;
-    bool is_by_keyword = false;
-    for (const char *next = strchr(signature->text, '('); next; next = strchr(next, ',')) {
-        next += strspn(next, "(, ");
-        if (*next == '*') {
-            is_by_keyword = true;
-            continue;
-        }
+    const char *next = find_next_parameter(signature->text);
+    for (; next && *next != '*'; next = find_next_parameter(next)) {
         has_defaults |= next[strcspn(next, "=,)")] == '=';
-        signature->parameters[signature->parameter_count++] = next;
         signature->required_count += !has_defaults;
-        signature->positional_count += !is_by_keyword;
+        signature->positional_count++;
     }
+    signature->has_keywords = next != NULL;
 }
 
 bool gpu_signature_find(const struct gpu_token *name, struct gpu_signature *signature)
@@ -38,25 +40,25 @@ bool gpu_signature_find(const struct gpu_token *name, struct gpu_signature *sign
             *signature = (struct gpu_signature){GPU_CAST, each, .text = "dtype(a)"};
     }
     if (signature->text)
-        read_parameters(signature);
+        count_positional(signature);
     return signature->text != NULL;
 }
 
-size_t gpu_signature_find_keyword(const struct gpu_signature *signature,
-                                  const struct gpu_token *keyword)
+size_t gpu_signature_find_keyword(const char *signature, const struct gpu_token *keyword)
 {
     size_t position = 0;
-    while (position < signature->parameter_count &&
-           !starts_with(signature->parameters[position], keyword, "=,)"))
-        position++;
-    return position;
+    for (const char *next = find_next_parameter(signature); next;
+         next = find_next_parameter(next)) {
+        if (starts_with(next, keyword, "=,)"))
+            return position;
+        position += *next != '*';
+    }
+    return GPU_MAX_ARGUMENTS;
 }
 
 size_t gpu_parameter_position(enum gpu_operation operation, const char *name)
 {
-    struct gpu_signature signature = {operation, .text = GPU_OPERATION_FACTS[operation].signature};
-    read_parameters(&signature);
-    size_t position = gpu_signature_find_keyword(
-        &signature, &(struct gpu_token){.text = name, .length = (int)strlen(name)});
-    return position < signature.parameter_count ? position : GPU_MAX_ARGUMENTS;
+    return gpu_signature_find_keyword(
+        GPU_OPERATION_FACTS[operation].signature,
+        &(struct gpu_token){.text = name, .length = (int)strlen(name)});
 }

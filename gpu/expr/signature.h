@@ -7,18 +7,14 @@ struct gpu_signature {
     enum gpu_operation operation;
     enum gpu_dtype dtype; /* of a cast */
     const char *text;
-    size_t parameter_count;
-    size_t required_count;   /* of the first ones */
-    size_t positional_count; /* the rest go by keyword alone */
-    const char *parameters[GPU_MAX_ARGUMENTS];
+    size_t required_count; /* of the first ones */
+    size_t positional_count;
+    bool has_keywords; /* further parameters, which go by keyword alone */
 };
 
 /* False if no function has the token's name. */
 bool gpu_signature_find(const struct gpu_token *name, struct gpu_signature *signature);
 
-/* Of a function's parameter, or GPU_MAX_ARGUMENTS if it has none of that name. */
+/* Each gives a parameter's position, or GPU_MAX_ARGUMENTS if there is none of that name. */
+size_t gpu_signature_find_keyword(const char *signature, const struct gpu_token *keyword);
 size_t gpu_parameter_position(enum gpu_operation operation, const char *name);
-
-/* The position of the parameter, or `parameter_count` if there is none of that name. */
-size_t gpu_signature_find_keyword(const struct gpu_signature *signature,
-                                  const struct gpu_token *keyword);

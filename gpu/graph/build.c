@@ -269,6 +269,9 @@ static struct gpu_value build_anew(struct walk *walk, const struct gpu_term *ter
         value = build_items(walk, &terms[term->arguments[1]], arguments[0]);
     } else {
         build_arguments(walk, term, arguments);
+        /* Such a job has neither kinds nor keys, and is often small enough for this to count. */
+        if (builder->rules == GPU_ORIGINAL_RULES && !builder->status)
+            return build_call(builder, term->operation, arguments);
         if (!builder->status && !gpu_kinds_build(builder, term->operation, arguments, &value)) {
             gpu_kinds_adapt(builder, term->operation, arguments, GPU_MAX_ARGUMENTS);
             if (!builder->status)

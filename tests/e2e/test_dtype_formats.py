@@ -6,7 +6,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import MIB
+from harness import MIB, wait_until
 from reference import EVERY_DTYPE, FLOATS, INTEGERS, Vector, vector_of
 from typed import any_values, difference, from_bytes, to_bytes, upload
 from vectors import JSON, NPY, RAW, assert_same, decode, download, npy
@@ -131,6 +131,7 @@ def test_a_sum_that_is_wider_than_its_body_must_fit_in_max_memory(start):
     with start("--max-memory", "1MiB") as daemon:
         flags = np.ones(200_000, bool)
         daemon.add(npy(flags, flags)).assert_problem(413, "job_too_large", says="in parts")
+        wait_until(lambda: daemon.metrics()["gpuserve_job_memory_used_bytes"] == 0)
         assert decode(daemon.add(npy(flags[:100_000], True))).sum() == 200_000
 
 
