@@ -21,6 +21,7 @@ def host(tmp_path):
     made = Host(tmp_path / "new comer")
     made.add_program("bin/pkg-config", "exit 1")
     made.add_program("gpuserve/build/venv/bin/pip", PIP)
+    made.add_program("bin/strip", 'for file in "${@:2}"; do echo stripped >"$file"; done')
     for tool in ("find", "uname"):
         (made.folder / "bin" / tool).symlink_to(shutil.which(tool))
     return made
@@ -38,6 +39,7 @@ def test_the_wheel_is_fetched_once_by_its_hash(host):
     assert folders == {str(folder)}
     kept = {path.name for path in folder.iterdir()}
     assert kept == {"include", "libarrow.so.1", "libparquet.so.1", "LICENSE.txt"}
+    assert (folder / "libarrow.so.1").read_text() == "stripped\n"
     assert host.downloads == 1
     assert "--require-hashes" in (host.folder / "downloads").read_text()
 
