@@ -15,10 +15,13 @@ COPY . .
 ARG CUDAARCHS=""
 RUN CUDACXX=$(cat /nvcc) bash -ec \
     'source scripts/common.sh; build_in build; cd build; cpack; mv gpuserve_*.deb /gpuserve.deb'
+RUN sha256sum /gpuserve.deb >/gpuserve.sha256
 
 # The CUDA runtime is linked in, and nvidia-container-toolkit brings the driver's libraries.
 FROM ${RUNTIME_BASE}
-# Mounted, since a copy of the package would stay in a layer.
+# The package is mounted, since a copy would stay in a layer. Its checksum is copied, since buildah's
+# cache does not notice that a mounted file has changed.
+COPY --from=build /gpuserve.sha256 /usr/share/
 RUN --mount=type=bind,from=build,source=/gpuserve.deb,target=/tmp/gpuserve.deb \
     apt-get update -qq \
     && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends /tmp/gpuserve.deb \
