@@ -119,6 +119,9 @@ void gpu_add_guard(struct gpu_builder *builder, struct gpu_guard guard);
 struct gpu_value gpu_value_of_literal(struct gpu_literal literal);
 struct gpu_value gpu_value_of_node(struct gpu_builder *builder, uint16_t node,
                                    enum gpu_dtype dtype);
+/* The same kind of value as `vector`, with other elements and so no keys. */
+struct gpu_value gpu_value_with_node(struct gpu_builder *builder, const struct gpu_value *vector,
+                                     uint16_t node);
 /* NumPy's promotion, in which scalars are weak. */
 enum gpu_dtype gpu_values_promote(const struct gpu_value *values, size_t count);
 /* As a node of the class of `dtype`. A scalar must be a number that an integer dtype holds. */
@@ -154,6 +157,10 @@ uint16_t gpu_add_gather(struct gpu_builder *builder, uint16_t vector, uint16_t i
 uint16_t gpu_add_compaction(struct gpu_builder *builder, uint16_t vector, uint16_t mask);
 /* Of a vector of length 1. */
 uint16_t gpu_add_only_element(struct gpu_builder *builder, uint16_t vector);
+
+/* `fits` is the condition under which vectors of these two lengths can be joined. */
+void gpu_require_joinable(struct gpu_builder *builder, uint16_t fits, uint16_t left,
+                          uint16_t right);
 
 /* It refuses a scalar. */
 bool gpu_check_vector(struct gpu_builder *builder, const struct gpu_value *value);

@@ -62,10 +62,8 @@ static struct gpu_value build_reduction(struct gpu_builder *builder, enum gpu_op
 {
     const struct gpu_value *vector = arguments[0];
     const struct gpu_value *other = operation == GPU_DOT ? arguments[1] : vector;
-    if (!vector->is_vector || !other->is_vector) {
-        GPU_REFUSE(builder, "$f takes a vector, not a number.");
+    if (!gpu_check_vector(builder, vector) || !gpu_check_vector(builder, other))
         return *vector;
-    }
     uint16_t length = gpu_node_of(builder, vector->node)->length;
     switch (operation) {
     case GPU_LEN:

@@ -29,6 +29,14 @@ uint16_t gpu_add_only_element(struct gpu_builder *builder, uint16_t vector)
     return gpu_add_cast(builder, gpu_add_reduction(builder, GPU_MAX, vector, 0), dtype);
 }
 
+void gpu_require_joinable(struct gpu_builder *builder, uint16_t fits, uint16_t left, uint16_t right)
+{
+    gpu_add_guard(
+        builder, (struct gpu_guard){fits, GPU_LENGTH_MISMATCH,
+                                    "$f joins vectors of $0 and $1 elements. Give them one length.",
+                                    .shown = {left, right}});
+}
+
 /* The length that two vectors take together. */
 static uint16_t join_lengths(struct gpu_builder *builder, uint16_t left, uint16_t right,
                              bool may_broadcast)
@@ -42,10 +50,7 @@ static uint16_t join_lengths(struct gpu_builder *builder, uint16_t left, uint16_
     if (may_broadcast)
         fits = gpu_add_binary(builder, GPU_OR, fits,
                               gpu_add_binary(builder, GPU_OR, left_is_one, right_is_one));
-    gpu_add_guard(
-        builder, (struct gpu_guard){fits, GPU_LENGTH_MISMATCH,
-                                    "$f joins vectors of $0 and $1 elements. Give them one length.",
-                                    .shown = {left, right}});
+    gpu_require_joinable(builder, fits, left, right);
     if (gpu_node_of(builder, left)->is_known || gpu_node_of(builder, right)->is_known)
         return gpu_node_of(builder, left)->is_known ? left : right;
     return gpu_add_where(builder, left_is_one, right, left);
@@ -83,16 +88,6 @@ void gpu_values_join(struct gpu_builder *builder, struct gpu_value *values, size
         if (value->is_vector)
             value->node = broadcast(builder, value->node, length);
     }
-}
-
-/* The same kind of value as `vector`, with other elements. */
-static struct gpu_value with_node(struct gpu_builder *builder, const struct gpu_value *vector,
-                                  uint16_t node)
-{
-    struct gpu_value value = *vector;
-    value.node = node;
-    value.is_vector = gpu_node_is_vector(gpu_node_of(builder, node));
-    return value;
 }
 
 /* An int64. One beyond that range becomes the nearest in it, which is as far outside any vector. */
@@ -165,7 +160,8 @@ struct gpu_value gpu_build_index(struct gpu_builder *builder, const struct gpu_v
     if (!gpu_check_vector(builder, vector))
         return *vector;
     if (index->is_vector && index->is_condition)
-        return with_node(builder, vector, gpu_add_compaction(builder, vector->node, index->node));
+        return gpu_value_with_node(builder, vector,
+                                   gpu_add_compaction(builder, vector->node, index->node));
     uint16_t length = gpu_length_of(builder, vector->node);
     uint16_t position = read_position(builder, index);
     uint16_t lowest = gpu_add_unary(builder, GPU_NEGATE, length);
@@ -175,10 +171,11 @@ struct gpu_value gpu_build_index(struct gpu_builder *builder, const struct gpu_v
                                  : "The index $0 is out of range for a vector of $1 elements.",
                 .shown = {position, length});
     if (index->is_vector)
-        return with_node(builder, vector, gpu_add_gather(builder, vector->node, position));
+        return gpu_value_with_node(builder, vector,
+                                   gpu_add_gather(builder, vector->node, position));
     uint16_t start = gpu_add_binary(builder, GPU_REMAINDER, position, length);
     uint16_t view = gpu_add_view(builder, vector->node, start, gpu_add_int64(builder, 1));
-    return with_node(builder, vector, gpu_add_only_element(builder, view));
+    return gpu_value_with_node(builder, vector, gpu_add_only_element(builder, view));
 }
 
 struct gpu_value gpu_build_slice(struct gpu_builder *builder, const struct gpu_value *vector,
@@ -205,11 +202,11 @@ struct gpu_value gpu_build_slice(struct gpu_builder *builder, const struct gpu_v
     uint16_t start = gpu_add_node(builder, slice);
     slice.detail = true;
     uint16_t length = gpu_add_node(builder, slice);
-    return with_node(builder, vector,
-                     step == one
-                         ? gpu_add_view(builder, vector->node, start, length)
-                         : gpu_add_gather(builder, vector->node,
-                                          gpu_add_arange(builder, GPU_INT64, start, step, length)));
+    return gpu_value_with_node(
+        builder, vector,
+        step == one ? gpu_add_view(builder, vector->node, start, length)
+                    : gpu_add_gather(builder, vector->node,
+                                     gpu_add_arange(builder, GPU_INT64, start, step, length)));
 }
 
 struct gpu_value gpu_build_diff(struct gpu_builder *builder, const struct gpu_value *vector)
@@ -220,8 +217,8 @@ struct gpu_value gpu_build_diff(struct gpu_builder *builder, const struct gpu_va
     uint16_t second = gpu_add_binary(builder, GPU_MINIMUM, length, gpu_add_int64(builder, 1));
     uint16_t pairs = gpu_add_binary(builder, GPU_SUBTRACT, length, second);
     struct gpu_value later =
-        with_node(builder, vector, gpu_add_view(builder, vector->node, second, pairs));
-    struct gpu_value earlier = with_node(
+        gpu_value_with_node(builder, vector, gpu_add_view(builder, vector->node, second, pairs));
+    struct gpu_value earlier = gpu_value_with_node(
         builder, vector, gpu_add_view(builder, vector->node, gpu_add_int64(builder, 0), pairs));
     return gpu_build_binary(builder, vector->is_condition ? GPU_XOR : GPU_SUBTRACT, later, earlier);
 }

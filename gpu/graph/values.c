@@ -31,6 +31,16 @@ struct gpu_value gpu_value_of_node(struct gpu_builder *builder, uint16_t node, e
                               .is_condition = dtype == GPU_BOOL};
 }
 
+struct gpu_value gpu_value_with_node(struct gpu_builder *builder, const struct gpu_value *vector,
+                                     uint16_t node)
+{
+    struct gpu_value value = *vector;
+    value.node = node;
+    value.is_vector = gpu_node_is_vector(gpu_node_of(builder, node));
+    value.grouping = 0;
+    return value;
+}
+
 static bool all_fit(const struct gpu_value *scalars, size_t count, enum gpu_dtype dtype)
 {
     for (const struct gpu_value *scalar = scalars; scalar < scalars + count; scalar++) {

@@ -13,9 +13,9 @@ def as_parquet(columns):
     return file.getvalue()
 
 
-def as_stream(columns):
+def as_stream(columns, open_writer=pa.ipc.new_stream):
     file = io.BytesIO()
-    with pa.ipc.new_stream(file, pa.table(columns).schema) as writer:
+    with open_writer(file, pa.table(columns).schema) as writer:
         writer.write(pa.table(columns))
     return file.getvalue()
 

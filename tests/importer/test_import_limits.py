@@ -32,13 +32,6 @@ def as_zip(members):
     return file.getvalue()
 
 
-def as_arrow_file(columns):
-    file = io.BytesIO()
-    with pa.ipc.new_file(file, pa.table(columns).schema) as writer:
-        writer.write(pa.table(columns))
-    return file.getvalue()
-
-
 def as_npy(array):
     file = io.BytesIO()
     np.save(file, array)
@@ -53,7 +46,7 @@ SAMPLES = {
     "zip": as_zip({"t.csv": TEXT}),
     "parquet": as_parquet(COLUMNS),
     "arrow stream": as_stream(COLUMNS),
-    "arrow file": as_arrow_file(COLUMNS),
+    "arrow file": as_stream(COLUMNS, pa.ipc.new_file),
     "npz": as_npz({"a": [1, 2]}),
     "npy": as_npy(["ab", "é"]),
 }

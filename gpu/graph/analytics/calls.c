@@ -1,15 +1,6 @@
 /* Sends each call of an analytic function to its builder, and builds those that are one routine. */
 #include "gpu/graph/analytics/analytics.h"
 
-/* The same kind of value as `vector`, with other elements. */
-static struct gpu_value with_node(const struct gpu_value *vector, uint16_t node)
-{
-    struct gpu_value value = *vector;
-    value.node = node;
-    value.grouping = 0;
-    return value;
-}
-
 static struct gpu_value of_own_dtype(struct gpu_builder *builder, uint16_t node)
 {
     return gpu_value_of_node(builder, node, gpu_dtype_of(builder, node));
@@ -94,7 +85,7 @@ static struct gpu_value build_top(struct gpu_builder *builder, const struct gpu_
                                     !gpu_read_flag(builder, gpu_call_argument(call, "smallest")));
     return call->operation == GPU_ARGTOPK
                ? of_own_dtype(builder, indexes)
-               : with_node(value, gpu_add_gather(builder, value->node, indexes));
+               : gpu_value_with_node(builder, value, gpu_add_gather(builder, value->node, indexes));
 }
 
 static struct gpu_value build_sequence(struct gpu_builder *builder, const struct gpu_call *call)
@@ -106,11 +97,12 @@ static struct gpu_value build_sequence(struct gpu_builder *builder, const struct
         uint16_t sorted =
             gpu_add_sort(builder, call->operation, value->node,
                          gpu_read_flag(builder, gpu_call_argument(call, "descending")));
-        return call->operation == GPU_SORT ? with_node(value, sorted)
+        return call->operation == GPU_SORT ? gpu_value_with_node(builder, value, sorted)
                                            : of_own_dtype(builder, sorted);
     }
     case GPU_UNIQUE:
-        return with_node(value, gpu_find_distinct(builder, value->node, true).values);
+        return gpu_value_with_node(builder, value,
+                                   gpu_find_distinct(builder, value->node, true).values);
     case GPU_CUMSUM:
     case GPU_NANCUMSUM:
         return build_cumsum(builder, value, call->operation == GPU_NANCUMSUM);

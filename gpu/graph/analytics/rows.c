@@ -22,11 +22,8 @@ uint16_t gpu_rows_fit(struct gpu_builder *builder, const struct gpu_rows *rows, 
 {
     uint16_t length = gpu_length_of(builder, node);
     if (length != GPU_ABSENT)
-        gpu_add_guard(builder, (struct gpu_guard){
-                                   gpu_add_binary(builder, GPU_EQUAL, rows->length, length),
-                                   GPU_LENGTH_MISMATCH,
-                                   "$f joins vectors of $0 and $1 elements. Give them one length.",
-                                   .shown = {rows->length, length}});
+        gpu_require_joinable(builder, gpu_add_binary(builder, GPU_EQUAL, rows->length, length),
+                             rows->length, length);
     return gpu_add_head(builder, node, rows->length);
 }
 
