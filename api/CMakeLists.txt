@@ -1,6 +1,9 @@
 add_library(gpuserve_api STATIC
-  exchange.c memory.c router.c routes.c service.c counters.c
-  formats/fortran.c formats/log_record.c formats/prometheus.c formats/safetensors.c
+  counters.c device_work.c exchange.c memory.c router.c routes.c service.c transfer.c
+  data/change.c data/data.c data/early_save.c data/facts.c data/folder.c data/layout.c data/load.c
+  data/manifest.c data/open.c data/read.c data/restore.c data/save.c data/saved.c data/survey.c
+  data/uses.c
+  formats/fortran.c formats/keeping.c formats/log_record.c formats/prometheus.c formats/safetensors.c
   formats/npy.c formats/npy_header.c formats/operands.c formats/raw.c formats/signature.c
   formats/device/diagnosis.c formats/device/json.c formats/device/metrics.c
   formats/device/readings.c formats/device/sample.c formats/device/text.c
@@ -13,14 +16,14 @@ add_library(gpuserve_api STATIC
   jobs/compute_request.c jobs/download.c jobs/headers.c jobs/job.c jobs/options.c
   jobs/encode.c jobs/report.c jobs/result_memory.c jobs/store.c
   jobs/upload.c jobs/upload_stream.c jobs/vecadd.c jobs/results.c
-  jobs/import.c jobs/rows.c jobs/table_upload.c jobs/text_inputs.c
+  jobs/import.c jobs/rows.c jobs/table_upload.c jobs/text_inputs.c jobs/ttl.c
   resources/devices.c resources/doctor.c resources/events.c resources/files.c resources/health.c
-  resources/functions.c resources/tables.c
+  resources/deletion.c resources/functions.c resources/tables.c
   resources/index.c resources/metrics.c resources/selftest.c resources/telemetry.c
   resources/vector_list.c resources/vector_version.c resources/vectors.c
-  tables/description.c tables/device_work.c tables/export.c tables/importer.c tables/load.c
+  tables/description.c tables/export.c tables/importer.c tables/load.c
   tables/memory_file.c tables/process.c tables/summary.c tables/workers.c)
-target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON)
+target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON PkgConfig::ZLIB)
 
 set(web ${PROJECT_SOURCE_DIR}/web)
 file(GLOB_RECURSE web_files CONFIGURE_DEPENDS ${web}/*.html ${web}/*.css ${web}/*.js ${web}/*.svg)

@@ -8,6 +8,7 @@
 #include "api/jobs/table_upload.h"
 #include "api/jobs/upload.h"
 #include "api/jobs/vecadd.h"
+#include "api/resources/deletion.h"
 #include "api/resources/devices.h"
 #include "api/resources/doctor.h"
 #include "api/resources/events.h"
@@ -20,7 +21,6 @@
 #include "api/resources/tables.h"
 #include "api/resources/telemetry.h"
 #include "api/resources/vector_list.h"
-#include "api/resources/vectors.h"
 
 const struct api_route API_ROUTES[] = {
     {"POST", "/vecadd", "Adds two vectors, sent as JSON, raw bytes or .npy", api_vecadd_begin,
@@ -35,7 +35,8 @@ const struct api_route API_ROUTES[] = {
      api_download_begin, api_download_answer, api_job_end, .varies_by_accept = true},
     {"PUT", "/vectors/{name}", "Keeps a vector on a device, sent as JSON, raw bytes or .npy",
      api_upload_begin, api_job_answer, api_upload_end, .receive = api_upload_receive},
-    {"DELETE", "/vectors/{name}", "Frees a resident vector", .answer = api_vectors_delete},
+    {"DELETE", "/vectors/{name}", "Frees a resident vector", .answer = api_deletion_answer_vector,
+     .end = api_deletion_end},
     {"GET", "/devices", "Lists the GPUs", .answer = api_devices_answer, .end = api_page_release,
      .varies_by_accept = true},
     {"GET", "/devices/{id}", "Gives every property of a GPU, by ordinal, UUID or PCI bus id",
@@ -51,7 +52,8 @@ const struct api_route API_ROUTES[] = {
     {"PUT", "/tables/{name}",
      "Keeps a table on a device, sent as CSV, Parquet, Arrow, JSON or .npz", api_table_upload_begin,
      api_job_answer, api_table_upload_end, .receive = api_table_upload_receive},
-    {"DELETE", "/tables/{name}", "Frees a table", .answer = api_tables_delete},
+    {"DELETE", "/tables/{name}", "Frees a table", .answer = api_deletion_answer_table,
+     .end = api_deletion_end},
     {"GET", "/tables/{name}/rows",
      "Gives a table's rows, or with ?where=&columns=&start=&stop= some", api_rows_begin,
      api_job_answer, api_rows_end, .varies_by_accept = true},

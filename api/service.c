@@ -1,6 +1,5 @@
 #include "api/service.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -21,9 +20,8 @@ struct api_service *api_service_create(const struct api_service_options *options
         .selftest_runner = base_task_runner_create(1),
         .max_event_streams = options->max_event_streams,
     };
-    uint64_t instance = 0;
-    bool is_random = getrandom(&instance, sizeof instance, 0) == sizeof instance;
-    snprintf(service->instance, sizeof service->instance, "%016" PRIx64, instance);
+    bool is_random =
+        getrandom(&service->instance, sizeof service->instance, 0) == sizeof service->instance;
     bool has_workers = api_table_workers_init(&service->table_workers, options->background_threads);
     if (has_workers && service->short_tasks && service->long_tasks && service->selftest_runner &&
         is_random)

@@ -1,4 +1,5 @@
-add_library(gpuserve_base STATIC arena.c log_output.c mailbox.c spares.c task_runner.c thread.c trace.c)
+add_library(gpuserve_base STATIC
+  arena.c duration.c file.c log_output.c mailbox.c spares.c task_runner.c thread.c trace.c)
 target_link_libraries(gpuserve_base PUBLIC Threads::Threads)
 
 if(GPUSERVE_HAS_CUDA)

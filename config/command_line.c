@@ -131,7 +131,7 @@ static bool has_effect(const struct config_invocation *invocation, const char *n
         return chooses_backend;
     if (strcmp(name, "device") == 0)
         return chooses_backend && invocation->settings.backend != CONFIG_BACKEND_CPU;
-    return command == CONFIG_SERVE ||
+    return command == CONFIG_SERVE || (command == CONFIG_DOCTOR && strcmp(name, "data-dir") == 0) ||
            (command == CONFIG_HEALTHCHECK && strcmp(name, "listen") == 0);
 }
 

@@ -30,7 +30,9 @@ struct config_settings {
     size_t max_body_bytes;
     size_t max_memory_bytes;
     size_t max_connections;
-    size_t vector_memory_bytes; /* 0 if it is left to the device */
+    size_t vector_memory_bytes;       /* 0 if it is left to the device */
+    char data_dir[CONFIG_TEXT_BYTES]; /* "" for none */
+    size_t data_size_bytes;           /* 0 for no limit */
     size_t sample_interval_ms;
     size_t timeout_ms;
     size_t stop_delay_ms;

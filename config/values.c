@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/duration.h"
+
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-._"
 
@@ -130,20 +132,12 @@ const char *config_parse_size(const struct config_setting *setting, const char *
     return NULL;
 }
 
-/* In milliseconds. A bare number is refused: dcgm-exporter means ms by it, and nvidia-smi seconds.
- */
+/* In milliseconds. */
 const char *config_parse_duration(const struct config_setting *setting, const char *text,
                                   void *value)
 {
-    static const double UNIT_MS[] = {1, 1000, 1000, 60000, 60000, 3600000};
     static char expected[96];
-    char *unit = NULL;
-    double amount = strtod(text, &unit);
-    bool is_plain = unit == text + strspn(text, DIGITS ".");
-    int word = find_word("ms|s|sec|m|min|h", unit + strspn(unit, " "));
-    double ms = is_plain && unit > text && word >= 0 ? amount * UNIT_MS[word] : -1;
-    if (strcmp(text, "0") == 0)
-        ms = 0;
+    double ms = base_duration_parse_ms(text);
     if (ms >= (double)setting->minimum && ms <= (double)setting->maximum) {
         *(size_t *)value = (size_t)(ms + 0.5);
         return NULL;

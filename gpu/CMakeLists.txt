@@ -1,6 +1,7 @@
 add_library(gpuserve_gpu STATIC
   memory/pool.c memory/region.c memory/write.c
-  doctor/advice.c doctor/ask_programs.c doctor/check_compute.c doctor/check_driver.c
+  doctor/advice.c doctor/ask_programs.c doctor/check_compute.c doctor/check_data.c
+  doctor/check_driver.c
   doctor/check_process.c doctor/check_software.c doctor/files.c doctor/read_devices.c
   doctor/read_driver.c doctor/read_software.c doctor/verdict.c
   telemetry/lookup.c telemetry/nvml.c telemetry/probe.c telemetry/sampler.c
@@ -13,7 +14,7 @@ add_library(gpuserve_gpu STATIC
   graph/kinds/categories.c graph/kinds/labels.c graph/kinds/rules.c graph/kinds/times.c
   plan/emit.c plan/plan.c plan/sinks.c
   steps/apply.cpp steps/operation.c steps/ready_made.c steps/slice.c
-  vectors/catalog.c vectors/heap.c vectors/table.c labels.c
+  vectors/cache.c vectors/catalog.c vectors/heap.c vectors/table.c labels.c
   cpu/backend.c cpu/evaluate.cpp cpu/rows.cpp
   cpu/routines/matvec.cpp cpu/routines/routines.c cpu/routines/scan.cpp cpu/routines/sort.cpp
   cpu/routines/window.cpp

@@ -21,7 +21,8 @@ struct gpu_pace {
 
 /* What a worker touches comes first and together, since each cache line must cross to its core. */
 struct gpu_job {
-    /* Set by the submitter, who owns the job again when its message comes to `reply_to`. */
+    /* Set by the submitter, who owns the job again when its message comes to `reply_to`. With
+     * none, the worker calls the message's `handle` itself. */
     struct base_message message;
     struct base_mailbox *reply_to;
     const struct gpu_place *places; /* the result may be where an input is */

@@ -5,6 +5,15 @@
 
 const char *const GPU_COLUMN_KIND_NAMES[GPU_COLUMN_KINDS] = {"number", "time", "category"};
 
+bool gpu_column_kind_parse(const char *name, enum gpu_column_kind *kind)
+{
+    for (*kind = 0; *kind < GPU_COLUMN_KINDS; ++*kind) {
+        if (strcmp(name, GPU_COLUMN_KIND_NAMES[*kind]) == 0)
+            return true;
+    }
+    return false;
+}
+
 struct gpu_labels *gpu_labels_create(size_t count, size_t text_bytes)
 {
     struct gpu_labels *labels =
@@ -29,6 +38,14 @@ void gpu_labels_release(struct gpu_labels *labels)
     if (labels->account)
         atomic_fetch_sub(labels->account, gpu_labels_bytes(labels));
     free(labels);
+}
+
+bool gpu_labels_has_sound_offsets(const struct gpu_labels *labels)
+{
+    bool is_sound = labels->offsets[labels->count] == labels->text_bytes;
+    for (size_t code = 0; code < labels->count && is_sound; code++)
+        is_sound = labels->offsets[code] <= labels->offsets[code + 1];
+    return is_sound;
 }
 
 int gpu_label_compare(struct gpu_label left, struct gpu_label right)

@@ -18,6 +18,8 @@ enum { GPU_MISSING_CODE = -1 };
 
 extern const char *const GPU_COLUMN_KIND_NAMES[GPU_COLUMN_KINDS];
 
+bool gpu_column_kind_parse(const char *name, enum gpu_column_kind *kind);
+
 /* UTF-8 with no NUL at its end, and perhaps some inside. */
 struct gpu_label {
     const char *text;
@@ -52,6 +54,9 @@ static inline struct gpu_label gpu_labels_at(const struct gpu_labels *labels, si
     return (struct gpu_label){labels->text + labels->offsets[code],
                               labels->offsets[code + 1] - labels->offsets[code]};
 }
+
+/* For labels from a file: whether each lies within the text. */
+bool gpu_labels_has_sound_offsets(const struct gpu_labels *labels);
 
 /* By code point, with a result as strcmp's. */
 int gpu_label_compare(struct gpu_label left, struct gpu_label right);

@@ -102,7 +102,10 @@ static void finish(struct gpu_job *job, int64_t now_ns)
 {
     base_trace_end(job->trace_range);
     job->finished_ns = now_ns;
-    base_mailbox_post(job->reply_to, &job->message);
+    if (job->reply_to)
+        base_mailbox_post(job->reply_to, &job->message);
+    else
+        job->message.handle(&job->message);
 }
 
 /* Analytics have many short stages, and waiting for each would take longer than they do. So the

@@ -16,6 +16,7 @@ struct gpu_worker *gpu_worker_create(const struct gpu_worker_options *options)
     worker->schedule.timeout_ns = options->timeout_ns;
     worker->heap = (struct gpu_heap){options->device, options->vector_memory_bytes,
                                      .reclaimer = &worker->lanes[GPU_LARGE_LANE].mailbox};
+    gpu_cache_init(&worker->heap.cache);
     bool started = true;
     for (int index = 0; index < GPU_LANES; index++) {
         struct gpu_lane *lane = &worker->lanes[index];

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "api/data/facts.h"
 #include "api/formats/device/diagnosis.h"
 #include "api/resources/devices.h"
 #include "server/backend.h"
@@ -62,6 +63,8 @@ int server_run_doctor(const struct config_invocation *invocation)
     gpu_facts_ask_programs(&facts.software);
     gpu_inventory_init(&inventory);
     gpu_facts_read_driver(&facts);
+    if (invocation->settings.data_dir[0])
+        api_data_facts_read(&facts.data, invocation->settings.data_dir);
 
     struct gpu_sampler *sampler = gpu_sampler_create(&inventory, SAMPLE_INTERVAL_NS);
     if (sampler)

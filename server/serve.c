@@ -7,11 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "api/data/facts.h"
+#include "api/data/open.h"
 #include "api/resources/health.h"
 #include "api/routes.h"
 #include "base/log_output.h"
 #include "base/trace.h"
 #include "config/machine.h"
+#include "gpu/doctor/checks.h"
 #include "gpu/health.h"
 #include "server/backend.h"
 #include "server/http/dispatcher.h"
@@ -24,7 +27,7 @@ enum {
     SPIN_NS = 100000,
     MIN_CORES_TO_SPIN = 4, /* with fewer, a spinning thread holds up the one it waits for */
     ACCEPT_PAUSE_MS = 100,
-    WATCH_MS = 200,          /* between looks at the devices */
+    WATCH_MS = 200,          /* between looks at the devices, and at what has expired */
     STOP_GRACE_MS = 25000,   /* for requests in flight */
     LONGEST_STOP_MS = 30000, /* that, and cleaning up */
     RESTART_GRACE_MS = 500,
@@ -59,6 +62,31 @@ static bool choose_backend(struct server_restart_state *restart_state,
     return !status || may_fall_back;
 }
 
+static bool open_data_folder(const struct server_context *context, size_t cores)
+{
+    const struct config_settings *settings = context->settings;
+    if (!settings->data_dir[0]) {
+        if (settings->data_size_bytes)
+            server_log(CONFIG_LOG_WARN, "data-size has no effect, since data-dir is not set.");
+        return true;
+    }
+    struct gpu_error error;
+    if (!api_data_open(
+            context->service,
+            (struct api_data_options){settings->data_dir, settings->data_size_bytes, cores},
+            &error)) {
+        server_log(CONFIG_LOG_ERROR, "Cannot use %s as data-dir. %s", settings->data_dir,
+                   error.message);
+        return false;
+    }
+    struct gpu_facts facts = {0};
+    struct gpu_check check = {0};
+    api_data_facts_copy(&facts.data, context->service->data);
+    if (gpu_check_data_folder(&facts, &check) >= GPU_CHECK_WARN)
+        server_log(CONFIG_LOG_WARN, "data-dir needs attention. %s %s", check.detail, check.fix);
+    return true;
+}
+
 static bool start(struct daemon *daemon)
 {
     struct server_context *context = &daemon->context;
@@ -89,6 +117,8 @@ static bool start(struct daemon *daemon)
         context->service = api_service_create(
             &(struct api_service_options){API_ROUTES, daemon->engine, settings->max_body_bytes,
                                           cores, size_divide_up(connections, 2)});
+    if (context->service && !open_data_folder(context, cores))
+        return false;
     context->linger = server_linger_create();
     if (context->service && context->linger)
         daemon->dispatcher = server_dispatcher_create(context, connections, options.spin_ns);
@@ -138,6 +168,8 @@ static void accept_and_watch(struct daemon *daemon, int signal_fd, int64_t end_n
             next_watch_ns = clock_now_ns() + WATCH_MS * NS_PER_MS;
             api_health_watch(daemon->context.service);
             gpu_engine_rescue(daemon->engine);
+            gpu_catalog_expire(daemon->engine->catalog, clock_now_ns());
+            gpu_catalog_expire(daemon->engine->tables, clock_now_ns());
             server_dispatcher_trim_memory(daemon->dispatcher);
             if (!api_health_needs_restart(daemon->context.service))
                 server_systemd_tell_healthy();
@@ -162,9 +194,9 @@ static int recover(struct daemon *daemon, int signal_fd, char *const *arguments)
     bool may_restart = server_restart_is_allowed(daemon->restart_state);
     if (may_restart)
         server_log(CONFIG_LOG_ERROR,
-                   "%s Restarting, since only a new process can use the GPU again. Resident "
-                   "vectors are lost.",
-                   cause);
+                   "%s Restarting, since only a new process can use the GPU again. %s", cause,
+                   daemon->context.service->data ? "Only temporary data is lost."
+                                                 : "Resident vectors are lost.");
     else
         server_log(CONFIG_LOG_ERROR,
                    "%s Giving up, after %d restarts in %d minutes. gpuserve doctor tests the GPU.",
@@ -211,6 +243,8 @@ static int run(struct daemon *daemon, int signal_fd, char *const *arguments)
 static void destroy(struct daemon *daemon)
 {
     server_listener_fini(&daemon->restart_state->listener);
+    if (daemon->context.service)
+        api_data_close(daemon->context.service->data);
     api_service_destroy(daemon->context.service);
     gpu_engine_destroy(daemon->engine);
     server_dispatcher_destroy(daemon->dispatcher);

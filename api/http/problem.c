@@ -42,6 +42,8 @@ static const struct {
     [API_HEADERS_TOO_LARGE] = {431, "headers_too_large", "Request Header Fields Too Large"},
     [API_CUDA_ERROR] = {500, "cuda_error", "Internal Server Error"},
     [API_IMPORTER_FAILED] = {500, "importer_failed", "Internal Server Error"},
+    [API_DAMAGED_DATA] = {500, "damaged_data", "Internal Server Error"},
+    [API_DISK_ERROR] = {500, "disk_error", "Internal Server Error"},
     [API_OUT_OF_MEMORY] = {503, "out_of_memory", "Service Unavailable"},
     [API_QUEUE_FULL] = {503, "queue_full", "Service Unavailable"},
     [API_TOO_MANY_CONNECTIONS] = {503, "too_many_connections", "Service Unavailable"},
@@ -50,6 +52,7 @@ static const struct {
     [API_RESTARTING] = {503, "restarting", "Service Unavailable"},
     [API_JOB_TIMEOUT] = {504, "job_timeout", "Gateway Timeout"},
     [API_OUT_OF_VECTOR_MEMORY] = {507, "out_of_vector_memory", "Insufficient Storage"},
+    [API_OUT_OF_DISK_SPACE] = {507, "out_of_disk_space", "Insufficient Storage"},
 };
 
 enum api_status api_fail(struct api_problem *problem, enum api_status status, const char *field,
@@ -99,12 +102,12 @@ enum api_status api_check_gpu(enum gpu_status status, const struct gpu_error *er
         return API_OK;
     if (error->position.column)
         return api_fail_at(problem, EQUIVALENTS[status], error->position, "%s", error->message);
-    return api_fail(
-        problem, EQUIVALENTS[status], status == GPU_NO_SUCH_DEVICE ? "device" : NULL, "%s%s",
-        error->message,
-        status == GPU_CONTEXT_LOST
-            ? " gpuserve is restarting to recover. Try again, and upload any vectors anew."
-            : "");
+    return api_fail(problem, EQUIVALENTS[status], status == GPU_NO_SUCH_DEVICE ? "device" : NULL,
+                    "%s%s", error->message,
+                    status == GPU_CONTEXT_LOST
+                        ? " gpuserve is restarting to recover. Try again. Without a data-dir, "
+                          "first upload any vectors anew."
+                        : "");
 }
 
 enum api_status api_fail_allocation(struct api_problem *problem)

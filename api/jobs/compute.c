@@ -7,6 +7,7 @@
 #include "api/jobs/report.h"
 #include "api/jobs/results.h"
 #include "api/jobs/store.h"
+#include "api/jobs/ttl.h"
 
 static enum api_status choose_format(struct api_job *job, struct api_problem *problem)
 {
@@ -26,9 +27,10 @@ static struct base_task_runner *find_summary_runner(const struct api_job *job)
     return job->new_table ? job->exchange->service->table_workers.summaries : NULL;
 }
 
-static enum api_status describe_new_table(struct api_job *job, struct api_problem *problem)
+static enum api_status prepare_new_table(struct api_job *job, struct api_problem *problem)
 {
-    return job->new_table ? api_store_describe_table(job, problem) : API_OK;
+    (void)problem;
+    return job->new_table ? api_store_prepare_table(job) : API_OK;
 }
 
 static bool is_long_to_deliver(const struct api_job *job)
@@ -40,9 +42,8 @@ static bool is_long_to_deliver(const struct api_job *job)
 
 static enum api_status deliver(struct api_job *job, struct api_problem *problem)
 {
-    bool is_new_name = false;
     if (job->stored_name[0])
-        return (job->new_table ? api_store_table : api_store_result)(job, &is_new_name, problem);
+        return api_store(job, problem);
     return is_plain(job) ? api_result_encode(job, problem) : api_results_encode(job, problem);
 }
 
@@ -50,9 +51,10 @@ static const struct api_job_action ACTIONS[] = {
     {.run = api_store_take_order},
     {api_compute_request_read, api_job_is_long_to_decode, .trace_name = "decode"},
     {.run = choose_format},
+    {.run = api_job_load},
     {api_program_plan, api_program_is_long_to_plan, .trace_name = "plan"},
     {.run = api_program_run},
-    {describe_new_table, .find_runner = find_summary_runner},
+    {prepare_new_table, .find_runner = find_summary_runner},
     {deliver, is_long_to_deliver, .trace_name = "encode"},
     {.run = api_result_report},
     {0},
@@ -84,8 +86,10 @@ enum api_status api_compute_begin(struct api_exchange *exchange)
     struct api_request request = exchange->request;
     if (job->results.is_safetensors)
         request.accept = NULL;
-    status = api_job_options_init(&job->options, &request, exchange->service->engine,
-                                  &job->operands, &exchange->problem);
+    status = api_ttl_take_from_query(job, &request, &exchange->problem);
+    if (!status)
+        status = api_job_options_init(&job->options, &request, exchange->service->engine,
+                                      &job->operands, &exchange->problem);
     if (status)
         return status;
     if (job->options.request_format != API_FORMAT_JSON)

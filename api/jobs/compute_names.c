@@ -79,11 +79,13 @@ static enum api_status bind_constant(const struct api_job *job, size_t number,
         if (strcmp(name, gpu_part_name(&program->script.parts[part])) == 0)
             advice = "An expression can use only the names in let, and a let only those before it.";
     }
+    const struct api_service *service = job->exchange->service;
     if (job->table && !advice)
         return fail_column(job, number, problem);
     return api_fail_at(problem, API_UNKNOWN_NAME, find_name(&program->script, number),
-                       "%.200s is neither in inputs nor a resident vector. %s", name,
-                       advice ? advice : API_VECTORS_LIFETIME);
+                       "%.200s is neither in inputs nor a resident vector. %s%s", name,
+                       advice ? "" : "GET /vectors lists them. ",
+                       advice ? advice : api_vectors_lifetime(service));
 }
 
 /* The first resident vector decides the device. */
@@ -111,7 +113,7 @@ static enum api_status bind_resident(struct api_job *job, size_t number, struct 
                            script->names[number].text, vector->heap->device, options->device);
     options->has_device = true;
     options->device = vector->heap->device;
-    return API_OK;
+    return api_uses_add(&job->uses, vector, is_column, problem);
 }
 
 /* Of a name that is no input. */
@@ -122,12 +124,15 @@ static enum api_status bind_own_name(struct api_job *job, size_t number,
     const struct gpu_column *column = job->table ? gpu_table_find_column(job->table, name) : NULL;
     if (column)
         return bind_resident(job, number, gpu_vector_retain(column->vector), true, problem);
-    struct gpu_vector *vector =
-        api_compute_is_constant(name)
-            ? NULL
-            : gpu_vector_of(gpu_catalog_find(job->exchange->service->engine->catalog, name));
-    return vector ? bind_resident(job, number, vector, false, problem)
-                  : bind_constant(job, number, problem);
+    if (api_compute_is_constant(name))
+        return bind_constant(job, number, problem);
+    const struct api_service *service = job->exchange->service;
+    struct gpu_vector *vector = gpu_vector_of(gpu_catalog_find(service->engine->catalog, name));
+    if (vector)
+        return bind_resident(job, number, vector, false, problem);
+    enum api_status status =
+        api_change_check_unreadable(service, service->engine->catalog, name, problem);
+    return status ? status : bind_constant(job, number, problem);
 }
 
 static enum api_status begin_binding(struct api_job *job, struct api_problem *problem)

@@ -1,7 +1,7 @@
 #include "api/jobs/compute_request.h"
 
 #include "api/jobs/compute_names.h"
-#include "api/resources/tables.h"
+#include "api/jobs/ttl.h"
 #include "api/resources/vectors.h"
 #include "base/text.h"
 
@@ -15,7 +15,7 @@ static enum api_status read_table(struct api_json_body *body, const json_t *valu
 {
     struct api_job *job = body->context;
     if (json_is_string(value))
-        return api_tables_find(job->exchange, json_string_value(value), "table", &job->table);
+        return api_job_use_table(job, json_string_value(value), "table");
     return json_is_null(value)
                ? API_OK
                : api_fail(body->problem, API_INVALID_FIELD, "table",
@@ -40,8 +40,11 @@ static enum api_status read_field(struct api_json_body *body, const char *key, c
                                             : "{\"let\": {\"d\": \"a - b\"}, \"expr\": \"d * d\"}");
     if (strcmp(key, "table") == 0)
         return read_table(body, value);
+    if (strcmp(key, "ttl") == 0)
+        return json_is_null(value) ? API_OK
+                                   : api_ttl_read(job, json_string_value(value), body->problem);
     if (strcmp(key, "store") != 0)
-        return api_json_body_read_option(body, key, value, "expr, let, inputs, table, store");
+        return api_json_body_read_option(body, key, value, "expr, let, inputs, table, store, ttl");
     if (json_is_null(value))
         return API_OK;
     const char *name = json_is_string(value) ? json_string_value(value) : "";
@@ -70,6 +73,10 @@ static enum api_status read_fields(struct api_json_body *body, json_t *root)
     if (!status && !expr)
         return api_fail(body->problem, API_MISSING_FIELD, "expr",
                         "expr is missing. Send one, as in %s.", FORM.example);
+    const struct api_job *job = body->context;
+    if (!status && job->ttl_ns && !job->stored_name[0])
+        return api_fail(body->problem, API_CONFLICTING_FIELD, "ttl",
+                        "ttl says how long a stored result stays. Add store, or leave ttl out.");
     return !status && json_is_object(expr) ? check_named_results(expr, body->problem) : status;
 }
 

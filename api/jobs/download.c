@@ -56,7 +56,7 @@ static enum api_status find_slice(struct api_job *job, struct api_problem *probl
     const struct gpu_vector *vector = job->places[1].vector =
         gpu_vector_of(gpu_catalog_find(exchange->service->engine->catalog, exchange->id));
     if (!vector)
-        return api_vectors_fail_missing(exchange->id, problem);
+        return api_vectors_fail_missing(job->exchange);
 
     size_t length = gpu_slice_fit(&slice, (int64_t)vector->length);
     gpu_job_set_slice(&job->work, &CONTAINER_OF(job, struct download, job)->pass, vector->dtype,
@@ -98,7 +98,18 @@ static enum api_status withhold_body(struct api_job *job, struct api_problem *pr
     return API_OK;
 }
 
+/* Those of a saved vector were only counted. */
+static enum api_status take_labels(struct api_job *job, struct api_problem *problem)
+{
+    (void)problem;
+    gpu_labels_release(job->operands.labels);
+    job->operands.labels = gpu_labels_retain(job->places[1].vector->labels);
+    return API_OK;
+}
+
 static const struct api_job_action BODY_ACTIONS[] = {
+    {.run = api_job_load},
+    {.run = take_labels},
     {.run = api_result_make_room},
     {.run = api_job_run},
     {api_result_encode, api_result_is_long_to_encode, .trace_name = "encode"},
@@ -121,16 +132,17 @@ enum api_status api_download_begin(struct api_exchange *exchange)
 static enum api_status choose_actions(struct api_job *job)
 {
     struct api_exchange *exchange = job->exchange;
-    uint64_t version = job->places[1].vector->entry.version;
-    enum api_conditions conditions = api_version_judge(exchange, version);
+    struct gpu_vector *vector = job->places[1].vector;
+    enum api_conditions conditions = api_version_judge(&exchange->request, &vector->entry);
     if (conditions == API_IF_MATCH_FAILS)
         return api_version_fail(exchange, "vector", exchange->id);
-    job->etag = api_version_etag(exchange->service, version);
+    job->etag = api_version_etag(&vector->entry);
     if (conditions == API_IF_NONE_MATCH_FAILS)
         exchange->reply.status = 304;
     bool is_head = strcmp(exchange->request.method, "HEAD") == 0;
     job->next_action = is_head || conditions ? HEAD_ACTIONS : BODY_ACTIONS;
-    return API_OK;
+    return is_head || conditions ? API_OK
+                                 : api_uses_add(&job->uses, vector, false, &exchange->problem);
 }
 
 enum api_status api_download_answer(struct api_exchange *exchange)

@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
+#include "api/data/early_save.h"
+#include "api/data/load.h"
 #include "api/resources/health.h"
+#include "api/resources/tables.h"
 #include "base/trace.h"
 #include "gpu/placement.h"
 
@@ -51,11 +54,55 @@ void api_job_release_vectors(struct api_job *job)
     }
     if (job->program)
         gpu_program_release_vectors(job->program);
+    api_uses_end(&job->uses);
+    if (job->table)
+        gpu_entry_end_use(&job->table->entry);
     if (job->table || job->new_table) {
         gpu_table_release(job->table);
         gpu_table_release(job->new_table);
         job->table = job->new_table = NULL;
     }
+}
+
+enum api_status api_job_use_table(struct api_job *job, const char *name, const char *field)
+{
+    enum api_status status = api_tables_find(job->exchange, name, field, &job->table);
+    if (!status)
+        gpu_entry_begin_use(&job->table->entry);
+    return status;
+}
+
+static enum api_status load(struct api_exchange *exchange)
+{
+    struct api_job *job = exchange->state;
+    return api_data_load(exchange, &job->uses, job->table);
+}
+
+static void take_loaded(struct gpu_place *place)
+{
+    struct gpu_vector *vector = place->vector;
+    if (vector) {
+        place->vector = gpu_vector_retain(gpu_vector_loaded(vector));
+        gpu_vector_release(vector);
+    }
+}
+
+enum api_status api_job_load(struct api_job *job, struct api_problem *problem)
+{
+    (void)problem;
+    if (job->uses.saved_count == 0)
+        return API_OK;
+    struct api_data *data = job->exchange->service->data;
+    if (!api_uses_pin(&job->uses, data))
+        return api_exchange_post(job->exchange, data->readers, load);
+    take_loaded(&job->places[1]);
+    struct gpu_program *program = job->program;
+    for (size_t name = 0; program && name < program->script.name_count; name++) {
+        take_loaded(&program->buffers[name]);
+        if (program->buffers[name].vector)
+            program->meanings[name].labels = program->buffers[name].vector->labels;
+    }
+    return API_OK;
 }
 
 enum api_status api_job_run(struct api_job *job, struct api_problem *problem)
@@ -164,6 +211,8 @@ void api_job_end(void *state)
     api_json_result_fini(&job->json_result);
     api_results_fini(&job->results);
     gpu_program_destroy(job->program);
+    api_early_save_release(job->early_save);
+    api_change_fini(&job->change);
     free(job->npy_header);
     free(job->warning);
     free(job->description);

@@ -3,6 +3,8 @@
  * thread, or the worker. */
 #pragma once
 
+#include "api/data/change.h"
+#include "api/data/uses.h"
 #include "api/exchange.h"
 #include "api/formats/json/result.h"
 #include "api/jobs/headers.h"
@@ -24,10 +26,13 @@ struct api_job {
     struct gpu_program *program; /* owned, or NULL */
     struct gpu_default_dtype default_dtype;
     char stored_name[GPU_MAX_NAME_BYTES + 1]; /* "" if the result is the reply */
-    uint64_t write_order;
+    int64_t ttl_ns;                           /* of what it stores, or 0 */
+    struct api_change change;
+    struct api_early_save *early_save; /* owned, or NULL */
+    struct api_uses uses;
     struct gpu_table *table; /* whose columns are in scope; it holds this and the next, or NULL */
     struct gpu_table *new_table;
-    char *description; /* of the new table; owned */
+    char *description; /* of what it stores; owned */
 
     struct api_json_result json_result;
     struct api_results results;
@@ -64,6 +69,10 @@ void api_job_end(void *state);
 /* Once the device is done with them, so that a slow reader of the reply keeps none alive. */
 void api_job_release_vectors(struct api_job *job);
 
+/* Puts a table's columns in scope. `field` may be NULL. */
+MUST_CHECK enum api_status api_job_use_table(struct api_job *job, const char *name,
+                                             const char *field);
+
 /* Returns API_PENDING once the device has the work. */
 MUST_CHECK enum api_status api_job_submit(struct api_job *job, struct api_problem *problem);
 
@@ -76,5 +85,7 @@ struct base_task_runner *api_job_find_importers(const struct api_job *job);
 enum api_status api_job_take_device_from_body(struct api_job *job, struct api_problem *problem);
 /* Sets `warning` for a raw body that resembles another format. */
 enum api_status api_job_warn_of_format(struct api_job *job, struct api_problem *problem);
+/* Brings the saved vectors among `uses` to the device, and puts those in their place in the job. */
+enum api_status api_job_load(struct api_job *job, struct api_problem *problem);
 /* Submits the work, and when it is back gives its outcome. */
 enum api_status api_job_run(struct api_job *job, struct api_problem *problem);

@@ -98,7 +98,7 @@ enum api_status api_job_options_init(struct api_job_options *options,
         else
             status = api_fail(problem, API_UNKNOWN_FIELD, parameter->name,
                               "The query parameter \"%.60s\" is unknown. A job takes dtype and "
-                              "device.",
+                              "device, and one that stores its result takes ttl.",
                               parameter->name);
     }
     return status;

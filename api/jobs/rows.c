@@ -8,7 +8,6 @@
 #include "api/jobs/compute_names.h"
 #include "api/jobs/download.h"
 #include "api/jobs/program.h"
-#include "api/resources/tables.h"
 #include "api/tables/export.h"
 #include "api/tables/importer.h"
 #include "base/text.h"
@@ -101,12 +100,14 @@ static enum api_status choose_columns(struct api_job *job, struct api_problem *p
         for (; export->column_count < job->table->column_count; export->column_count++)
             export->columns[export->column_count] = &job->table->columns[export->column_count];
     free(list);
+    for (size_t index = 0; export->columns && index < export->column_count && !status; index++)
+        status = api_uses_add(&job->uses, export->columns[index]->vector, true, problem);
     return status;
 }
 
 static enum api_status find_table(struct api_job *job, struct api_problem *problem)
 {
-    enum api_status status = api_tables_find(job->exchange, job->exchange->id, NULL, &job->table);
+    enum api_status status = api_job_use_table(job, job->exchange->id, NULL);
     if (!status)
         status = api_importer_check(job->exchange);
     return status ? status : choose_columns(job, problem);
@@ -195,6 +196,7 @@ static enum api_status write_file(struct api_job *job, struct api_problem *probl
 
 static const struct api_job_action ACTIONS[] = {
     {.run = find_table},
+    {.run = api_job_load},
     {write_file, .trace_name = "export", .find_runner = api_job_find_importers},
     {0},
 };
@@ -202,6 +204,7 @@ static const struct api_job_action ACTIONS[] = {
 static const struct api_job_action WHERE_ACTIONS[] = {
     {.run = find_table},
     {.run = parse_where},
+    {.run = api_job_load},
     {plan_where, api_program_is_long_to_plan, .trace_name = "plan"},
     {.run = run_where},
     {write_file, .trace_name = "export", .find_runner = api_job_find_importers},

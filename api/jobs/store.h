@@ -10,18 +10,15 @@
 MUST_CHECK enum api_status api_store_check_conditions_early(struct api_exchange *exchange,
                                                             struct gpu_catalog *catalog);
 
+/* Any thread. Whether what the job stores goes to the disk. */
+bool api_store_is_durable(const struct api_job *job);
+
 /* The first action of a job that may store. */
 enum api_status api_store_take_order(struct api_job *job, struct api_problem *problem);
 
-/* Gives the new vector its name, unless a later write has overtaken it, and describes it in the
- * reply. */
-MUST_CHECK enum api_status api_store_result(struct api_job *job, bool *is_new_name,
-                                            struct api_problem *problem);
+/* Makes the job's `new_table` what it stores, on a thread of api/tables/workers.h. */
+MUST_CHECK enum api_status api_store_prepare_table(struct api_job *job);
 
-/* Readies the job's `new_table` for the next, on a thread of api/tables/workers.h. */
-MUST_CHECK enum api_status api_store_describe_table(struct api_job *job,
-                                                    struct api_problem *problem);
-
-/* As api_store_result, for the job's `new_table`. */
-MUST_CHECK enum api_status api_store_table(struct api_job *job, bool *is_new_name,
-                                           struct api_problem *problem);
+/* An action. Gives the new vector or table its name, unless a later write has overtaken it, and
+ * describes it in the reply. An upload to a new name gets 201. */
+enum api_status api_store(struct api_job *job, struct api_problem *problem);

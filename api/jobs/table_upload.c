@@ -2,6 +2,7 @@
 
 #include "api/jobs/import.h"
 #include "api/jobs/store.h"
+#include "api/jobs/ttl.h"
 #include "api/resources/vectors.h"
 #include "base/text.h"
 
@@ -13,23 +14,16 @@ _Static_assert(sizeof(struct table_upload) <= API_JOB_STATE_BYTES, "it fits the 
 
 static enum api_status import(struct api_job *job, struct api_problem *problem)
 {
+    (void)problem;
     enum api_status status =
         api_import_table(&CONTAINER_OF(job, struct table_upload, job)->import, job);
-    return status ? status : api_store_describe_table(job, problem);
-}
-
-static enum api_status publish(struct api_job *job, struct api_problem *problem)
-{
-    bool is_new_name = false;
-    enum api_status status = api_store_table(job, &is_new_name, problem);
-    job->exchange->reply.status = is_new_name ? 201 : 200;
-    return status;
+    return status ? status : api_store_prepare_table(job);
 }
 
 static const struct api_job_action ACTIONS[] = {
     {.run = api_store_take_order},
     {import, .trace_name = "import", .find_runner = api_job_find_importers},
-    {.run = publish},
+    {.run = api_store},
     {0},
 };
 
@@ -39,6 +33,8 @@ static enum api_status read_options(struct table_upload *upload, struct api_prob
     const struct gpu_engine *engine = exchange->service->engine;
     struct api_request request = exchange->request;
     enum api_status status = api_import_take_options(&upload->import, &request, problem);
+    if (!status)
+        status = api_ttl_take_from_query(&upload->job, &request, problem);
     upload->job.options.device = engine->options.default_device;
     for (size_t index = 0; index < request.parameter_count && !status; index++) {
         const struct api_parameter *parameter = &request.parameters[index];
@@ -46,11 +42,11 @@ static enum api_status read_options(struct table_upload *upload, struct api_prob
             status = api_job_options_name_device(&upload->job.options, engine, parameter->value,
                                                  problem);
         else
-            status =
-                api_fail(problem, API_UNKNOWN_FIELD, parameter->name,
-                         "The query parameter \"%.60s\" is unknown. A table takes columns, "
-                         "types, separator, decimal, skip, header, dates, encoding and device.",
-                         parameter->name);
+            status = api_fail(
+                problem, API_UNKNOWN_FIELD, parameter->name,
+                "The query parameter \"%.60s\" is unknown. A table takes columns, "
+                "types, separator, decimal, skip, header, dates, encoding, device and ttl.",
+                parameter->name);
     }
     return status;
 }

@@ -8,6 +8,7 @@
 #include "api/jobs/import.h"
 #include "api/jobs/result_memory.h"
 #include "api/jobs/store.h"
+#include "api/jobs/ttl.h"
 #include "api/jobs/upload_stream.h"
 #include "api/resources/vectors.h"
 #include "api/tables/importer.h"
@@ -230,12 +231,9 @@ static enum api_status send_operand(struct api_job *job, struct api_problem *pro
 
 static enum api_status publish(struct api_job *job, struct api_problem *problem)
 {
-    bool is_new_name = false;
     gpu_buffer_release(&job->operands.buffer);
     gpu_buffer_release(&job->inputs);
-    enum api_status status = api_store_result(job, &is_new_name, problem);
-    job->exchange->reply.status = is_new_name ? 201 : 200;
-    return status;
+    return api_store(job, problem);
 }
 
 static const struct api_job_action ACTIONS[] = {
@@ -280,6 +278,8 @@ static enum api_status read_options(struct upload *upload, struct api_problem *p
     struct api_job *job = &upload->job;
     struct api_request request = job->exchange->request;
     enum api_status status = api_import_take_options(&upload->import, &request, problem);
+    if (!status)
+        status = api_ttl_take_from_query(job, &request, problem);
     upload->is_file = upload->import.options || is_type_of_file(request.content_type);
     if (upload->is_file)
         request.content_type = API_TYPE_JSON;

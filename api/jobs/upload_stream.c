@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/data/early_save.h"
 #include "api/formats/fortran.h"
 #include "api/formats/npy.h"
 #include "api/formats/raw.h"
 #include "api/jobs/result_memory.h"
+#include "api/jobs/store.h"
 #include "base/text.h"
 
 /* With its slack, it just fills two segments. */
@@ -28,14 +30,18 @@ static struct gpu_vector *whole(const struct api_upload_stream *stream)
 }
 
 static enum api_status create_whole(struct api_upload_stream *stream, size_t length,
-                                    struct api_problem *problem)
+                                    bool comes_in_order, struct api_problem *problem)
 {
     struct api_job *job = stream->job;
     job->operands.length = length;
     enum api_status status = api_result_make_room(job, problem);
-    if (!status)
-        job->places[WHOLE_PLACE].vector = gpu_vector_retain(job->places[GPU_RESULT_PLACE].vector);
-    return status;
+    if (status)
+        return status;
+    job->places[WHOLE_PLACE].vector = gpu_vector_retain(job->places[GPU_RESULT_PLACE].vector);
+    return comes_in_order && api_store_is_durable(job)
+               ? api_early_save_create(job->exchange->service->data, whole(stream),
+                                       &job->early_save, problem)
+               : API_OK;
 }
 
 static enum api_status check_whole_elements(const struct api_upload_stream *stream, size_t bytes,
@@ -75,7 +81,7 @@ enum api_status api_upload_stream_init(struct api_upload_stream *stream, struct 
     return status ? status
                   : create_whole(stream,
                                  request->content_length / gpu_dtype_bytes(job->operands.dtype),
-                                 problem);
+                                 !stream->is_in_parts, problem);
 }
 
 void api_upload_stream_fini(struct api_upload_stream *stream)
@@ -128,7 +134,7 @@ static enum api_status read_npy_header(struct api_upload_stream *stream,
     stream->is_big_endian = header.descr[0] == '>';
     stream->filled_bytes -= header.data_offset;
     memmove(job->inputs.data, job->inputs.data + header.data_offset, stream->filled_bytes);
-    status = create_whole(stream, header.length, problem);
+    status = create_whole(stream, header.length, !header.shape.fortran_order, problem);
     return status || !header.shape.fortran_order ? status : start_gathering(job, &header, problem);
 }
 
@@ -207,6 +213,8 @@ enum api_status api_upload_stream_receive(struct api_upload_stream *stream, cons
 {
     const struct gpu_buffer *buffer = &stream->job->inputs;
     enum api_status status = check_last_copy(stream, problem);
+    if (!status && stream->job->early_save)
+        status = api_early_save_advance(stream->job->early_save, stream->sent_bytes, problem);
     if (status)
         return status;
     *bytes = size_min(*bytes, buffer->bytes - stream->filled_bytes);

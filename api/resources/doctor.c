@@ -2,14 +2,16 @@
 
 #include <stdlib.h>
 
+#include "api/data/facts.h"
 #include "api/formats/device/diagnosis.h"
 #include "api/http/media.h"
 #include "api/http/query.h"
 #include "gpu/health.h"
 
 /* False if out of memory. */
-static bool examine(const struct api_device_view *view, struct gpu_diagnosis *diagnosis)
+static bool examine(const struct api_service *service, struct gpu_diagnosis *diagnosis)
 {
+    const struct api_device_view *view = &service->devices;
     struct gpu_facts facts = {0};
     struct gpu_error error;
     if (!gpu_facts_read_devices(&facts, view->inventory, view->sampler))
@@ -22,6 +24,8 @@ static bool examine(const struct api_device_view *view, struct gpu_diagnosis *di
     }
     gpu_facts_read_software(&facts.software);
     gpu_facts_read_driver(&facts);
+    if (service->data)
+        api_data_facts_copy(&facts.data, service->data);
     gpu_diagnose(&facts, diagnosis);
     free(facts.devices);
     return true;
@@ -30,17 +34,15 @@ static bool examine(const struct api_device_view *view, struct gpu_diagnosis *di
 static enum api_status write_json(struct api_exchange *exchange)
 {
     struct gpu_diagnosis diagnosis;
-    char *text =
-        examine(&exchange->service->devices, &diagnosis) ? api_diagnosis_json(&diagnosis) : NULL;
+    char *text = examine(exchange->service, &diagnosis) ? api_diagnosis_json(&diagnosis) : NULL;
     return api_reply_take_text(&exchange->reply, API_TYPE_JSON, text, &exchange->problem);
 }
 
 static enum api_status write_text(struct api_exchange *exchange)
 {
     struct gpu_diagnosis diagnosis;
-    char *text = examine(&exchange->service->devices, &diagnosis)
-                     ? api_diagnosis_text(&diagnosis, false)
-                     : NULL;
+    char *text =
+        examine(exchange->service, &diagnosis) ? api_diagnosis_text(&diagnosis, false) : NULL;
     return api_reply_take_text(&exchange->reply, API_TYPE_TEXT, text, &exchange->problem);
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "api/data/data.h"
 #include "api/formats/device/metrics.h"
 #include "api/formats/prometheus.h"
 #include "api/formats/writer.h"
@@ -123,6 +124,25 @@ static void write_tables(FILE *out, const struct api_service *service)
                  service->table_workers.failed_importers);
 }
 
+static void write_data(FILE *out, const struct api_data *data)
+{
+    const struct gpu_engine *engine = data->service->engine;
+    size_t evictions = 0;
+    for (int device = 0; device < engine->worker_count; device++)
+        evictions += gpu_engine_heap(engine, device)->cache.evictions;
+    write_single(out, "gpuserve_data_used_bytes", "gauge", "What data-size counts of data-dir",
+                 data->used_bytes);
+    if (data->limit_bytes)
+        write_single(out, "gpuserve_data_limit_bytes", "gauge", "The data-size setting",
+                     data->limit_bytes);
+    write_single(out, "gpuserve_data_loads_total", "counter",
+                 "Vectors and columns that were read from disk", data->loads);
+    write_single(out, "gpuserve_data_evictions_total", "counter",
+                 "Vectors and columns that left a device to make room", evictions);
+    write_single(out, "gpuserve_data_damaged", "gauge",
+                 "Vectors, columns and manifests that were found damaged", data->damaged_count);
+}
+
 static void write_memory(FILE *out, const struct api_memory *memory)
 {
     write_single(out, "gpuserve_job_memory_used_bytes", "gauge",
@@ -162,6 +182,8 @@ static char *render(const struct api_service *service, bool as_dcgm)
     write_workers(writer.out, service->engine);
     write_vectors(writer.out, service->engine);
     write_tables(writer.out, service);
+    if (service->data)
+        write_data(writer.out, service->data);
     write_memory(writer.out, &service->memory);
     write_single(writer.out, "gpuserve_log_lines_dropped_total", "counter",
                  "Lines of the log that standard error did not take", base_log_output_dropped());

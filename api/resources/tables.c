@@ -1,9 +1,12 @@
 #include "api/resources/tables.h"
 
+#include <inttypes.h>
 #include <string.h>
 
+#include "api/data/change.h"
 #include "api/formats/writer.h"
 #include "api/resources/vector_version.h"
+#include "api/resources/vectors.h"
 #include "api/tables/description.h"
 
 enum { SHORT_LIST_TABLES = 64 };
@@ -13,13 +16,15 @@ struct shown_table {
     struct api_etag etag;
 };
 
-static enum api_status fail_missing(struct api_exchange *exchange, const char *name,
-                                    const char *field)
+enum api_status api_tables_fail_missing(struct api_exchange *exchange, const char *name,
+                                        const char *field)
 {
+    const struct api_service *service = exchange->service;
+    if (api_change_check_unreadable(service, service->engine->tables, name, &exchange->problem))
+        return API_DAMAGED_DATA;
     api_fail(&exchange->problem, API_TABLE_NOT_FOUND, field,
-             "There is no table \"%.80s\". GET /tables lists them. They last until they are "
-             "deleted, or until gpuserve restarts.",
-             name);
+             "There is no table \"%.80s\". GET /tables lists them. %s", name,
+             api_vectors_lifetime(service));
     return API_TABLE_NOT_FOUND;
 }
 
@@ -27,7 +32,7 @@ enum api_status api_tables_find(struct api_exchange *exchange, const char *name,
                                 struct gpu_table **table)
 {
     *table = gpu_table_of(gpu_catalog_find(exchange->service->engine->tables, name));
-    return *table ? API_OK : fail_missing(exchange, name, field);
+    return *table ? API_OK : api_tables_fail_missing(exchange, name, field);
 }
 
 static void copy_name(void *name, size_t index, struct gpu_entry *entry)
@@ -44,7 +49,8 @@ static enum api_status write_list(struct api_exchange *exchange)
     struct api_writer writer;
     if (!api_writer_start(&writer))
         return api_fail_allocation(&exchange->problem);
-    fprintf(writer.out, "{\n  \"instance\": \"%s\",\n  \"tables\": [", service->instance);
+    fprintf(writer.out, "{\n  \"instance\": \"%016" PRIx64 "\",\n  \"tables\": [",
+            service->instance);
     char name[GPU_MAX_NAME_BYTES + 1] = "";
     size_t count = 0;
     while ((size_t)ftell(writer.out) <= service->memory.max_memory_bytes &&
@@ -90,10 +96,10 @@ enum api_status api_tables_answer_one(struct api_exchange *exchange)
     enum api_status status = api_tables_find(exchange, exchange->id, NULL, &shown->table);
     if (status)
         return status;
-    enum api_conditions conditions = api_version_judge(exchange, shown->table->entry.version);
+    enum api_conditions conditions = api_version_judge(&exchange->request, &shown->table->entry);
     if (conditions == API_IF_MATCH_FAILS)
         return api_version_fail(exchange, "table", exchange->id);
-    shown->etag = api_version_etag(exchange->service, shown->table->entry.version);
+    shown->etag = api_version_etag(&shown->table->entry);
     api_reply_add_header(&exchange->reply, "ETag", shown->etag.text);
     api_reply_add_header(&exchange->reply, "Cache-Control", "no-cache");
     if (conditions == API_CONDITIONS_HOLD)
@@ -107,19 +113,4 @@ void api_tables_end_one(void *state)
 {
     gpu_table_release(((struct shown_table *)state)->table);
     free(state);
-}
-
-enum api_status api_tables_delete(struct api_exchange *exchange)
-{
-    if (exchange->request.parameter_count > 0)
-        return api_fail(&exchange->problem, API_UNKNOWN_FIELD, exchange->request.parameters[0].name,
-                        "DELETE takes no query, and frees the whole table.");
-    enum gpu_change change = gpu_catalog_remove(exchange->service->engine->tables, exchange->id,
-                                                api_version_condition(exchange));
-    if (change == GPU_NOT_FOUND)
-        return fail_missing(exchange, exchange->id, NULL);
-    if (change == GPU_CONDITION_FAILED)
-        return api_version_fail(exchange, "table", exchange->id);
-    exchange->reply.status = 204;
-    return API_OK;
 }

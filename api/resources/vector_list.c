@@ -2,9 +2,11 @@
  * would take ten times as much. Names need no escaping. */
 #include "api/resources/vector_list.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "api/formats/keeping.h"
 #include "api/http/media.h"
 #include "api/http/query.h"
 #include "base/text.h"
@@ -114,16 +116,21 @@ struct listed_vector {
     size_t length;
     int device;
     enum gpu_column_kind kind;
+    struct api_keeping keeping;
 };
 
 /* A copy, since a reference would keep a deleted vector's memory. */
 static void copy_vector(void *batch, size_t index, struct gpu_entry *entry)
 {
-    const struct gpu_vector *vector = gpu_vector_of(entry);
+    struct gpu_vector *vector = gpu_vector_of(entry);
     struct listed_vector *listed = (struct listed_vector *)batch + index;
-    *listed = (struct listed_vector){
-        "",          vector->is_condition, vector->dtype, vector->length, vector->heap->device,
-        vector->kind};
+    *listed = (struct listed_vector){"",
+                                     vector->is_condition,
+                                     vector->dtype,
+                                     vector->length,
+                                     vector->heap->device,
+                                     vector->kind,
+                                     api_keeping_of_vector(vector)};
     memcpy(listed->name, entry->name, sizeof entry->name);
 }
 
@@ -136,9 +143,10 @@ static void print_vector(struct api_exchange *exchange, const struct listed_vect
     if (vector->kind != GPU_KIND_NUMBER)
         print(exchange, "      \"kind\": \"%s\",\n", GPU_COLUMN_KIND_NAMES[vector->kind]);
     print_device_field(exchange, vector->device);
-    print(exchange, "      \"bytes\": %zu%s\n    }",
+    print(exchange, "      \"bytes\": %zu%s%s\n    }",
           vector->length * gpu_dtype_bytes(vector->dtype),
-          vector->is_condition ? ",\n      \"condition\": true" : "");
+          vector->is_condition ? ",\n      \"condition\": true" : "",
+          api_keeping_print(vector->keeping, "\n      ").text);
 }
 
 /* A name that stays while this runs is listed once, whatever happens to the others. */
@@ -165,7 +173,7 @@ static void print_vectors(struct api_exchange *exchange)
 
 static enum api_status write_list(struct api_exchange *exchange)
 {
-    print(exchange, "{\n  \"instance\": \"%s\",\n", exchange->service->instance);
+    print(exchange, "{\n  \"instance\": \"%016" PRIx64 "\",\n", exchange->service->instance);
     print_memory(exchange);
     print_vectors(exchange);
     print(exchange, "\n}\n");

@@ -3,29 +3,20 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-struct api_etag api_version_etag(const struct api_service *service, uint64_t version)
+struct api_etag api_version_etag(const struct gpu_entry *entry)
 {
     struct api_etag etag;
-    snprintf(etag.text, sizeof etag.text, "\"%s-%" PRIu64 "\"", service->instance, version);
+    snprintf(etag.text, sizeof etag.text, "\"%016" PRIx64 "-%" PRIu64 "\"", entry->instance,
+             entry->version);
     return etag;
 }
 
-enum api_conditions api_version_judge(const struct api_exchange *exchange, uint64_t version)
+enum api_conditions api_version_judge(const struct api_request *request,
+                                      const struct gpu_entry *entry)
 {
-    if (!exchange->request.if_match && !exchange->request.if_none_match)
+    if (!request->if_match && !request->if_none_match)
         return API_CONDITIONS_HOLD;
-    struct api_etag etag = api_version_etag(exchange->service, version);
-    return api_conditions_judge(&exchange->request, version ? etag.text : NULL);
-}
-
-static bool conditions_hold(const void *exchange, uint64_t version)
-{
-    return api_version_judge(exchange, version) == API_CONDITIONS_HOLD;
-}
-
-struct gpu_condition api_version_condition(const struct api_exchange *exchange)
-{
-    return (struct gpu_condition){conditions_hold, exchange};
+    return api_conditions_judge(request, entry ? api_version_etag(entry).text : NULL);
 }
 
 enum api_status api_version_fail(struct api_exchange *exchange, const char *noun, const char *name)

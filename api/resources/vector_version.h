@@ -1,5 +1,4 @@
-/* The ETag of a resident vector or a table, and the conditions that a request sets on it. A version
- * of 0 stands for none. The connection's thread alone, since these read the request. */
+/* The ETag of a resident vector or a table, and the conditions that a request sets on it. */
 #pragma once
 
 #include "api/exchange.h"
@@ -9,12 +8,12 @@ struct api_etag {
     char text[48];
 };
 
-/* No two writes give the same one, even across a restart. */
-struct api_etag api_version_etag(const struct api_service *service, uint64_t version);
+/* Any thread. No two writes give the same one, even across a restart. */
+struct api_etag api_version_etag(const struct gpu_entry *entry);
 
-enum api_conditions api_version_judge(const struct api_exchange *exchange, uint64_t version);
+/* `entry` is the name's present one, or NULL. */
+enum api_conditions api_version_judge(const struct api_request *request,
+                                      const struct gpu_entry *entry);
 
-/* For the catalog, which judges it as a change takes effect. */
-struct gpu_condition api_version_condition(const struct api_exchange *exchange);
-
+/* The connection's thread, since it reads the request. */
 enum api_status api_version_fail(struct api_exchange *exchange, const char *noun, const char *name);

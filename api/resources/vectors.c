@@ -1,6 +1,6 @@
 #include "api/resources/vectors.h"
 
-#include "api/resources/vector_version.h"
+#include "api/data/change.h"
 
 enum api_status api_vectors_check_name(const char *name, const char *field,
                                        struct api_problem *problem)
@@ -13,23 +13,21 @@ enum api_status api_vectors_check_name(const char *name, const char *field,
                     name, GPU_MAX_NAME_BYTES);
 }
 
-enum api_status api_vectors_fail_missing(const char *name, struct api_problem *problem)
+const char *api_vectors_lifetime(const struct api_service *service)
 {
-    return api_fail(problem, API_VECTOR_NOT_FOUND, NULL,
-                    "\"%.80s\" is not a resident vector. " API_VECTORS_LIFETIME, name);
+    return service->data ? "One with a ttl goes when that has passed, or when gpuserve restarts."
+                         : "They last until they are deleted or their ttl has passed, or until "
+                           "gpuserve restarts, as it must after a fatal GPU fault. With a "
+                           "data-dir, they outlast a restart.";
 }
 
-enum api_status api_vectors_delete(struct api_exchange *exchange)
+enum api_status api_vectors_fail_missing(struct api_exchange *exchange)
 {
-    if (exchange->request.parameter_count > 0)
-        return api_fail(&exchange->problem, API_UNKNOWN_FIELD, exchange->request.parameters[0].name,
-                        "DELETE takes no query, and frees the whole vector.");
-    enum gpu_change change = gpu_catalog_remove(exchange->service->engine->catalog, exchange->id,
-                                                api_version_condition(exchange));
-    if (change == GPU_NOT_FOUND)
-        return api_vectors_fail_missing(exchange->id, &exchange->problem);
-    if (change == GPU_CONDITION_FAILED)
-        return api_version_fail(exchange, "vector", exchange->id);
-    exchange->reply.status = 204;
-    return API_OK;
+    const struct api_service *service = exchange->service;
+    enum api_status status = api_change_check_unreadable(service, service->engine->catalog,
+                                                         exchange->id, &exchange->problem);
+    return status ? status
+                  : api_fail(&exchange->problem, API_VECTOR_NOT_FOUND, NULL,
+                             "\"%.80s\" is not a resident vector. GET /vectors lists them. %s",
+                             exchange->id, api_vectors_lifetime(service));
 }

@@ -1,14 +1,13 @@
-/* DELETE /vectors/{name}, and what every route says of resident vectors. */
+/* What every route says of the names of resident vectors. Any thread. */
 #pragma once
 
 #include "api/exchange.h"
 
-#define API_VECTORS_LIFETIME                                                                       \
-    "GET /vectors lists them. They last until they are deleted, or until gpuserve restarts, as "   \
-    "it must after a fatal GPU fault."
-
 MUST_CHECK enum api_status api_vectors_check_name(const char *name, const char *field,
                                                   struct api_problem *problem);
-enum api_status api_vectors_fail_missing(const char *name, struct api_problem *problem);
 
-enum api_status api_vectors_delete(struct api_exchange *exchange);
+/* A sentence on why a vector or a table may be gone. */
+const char *api_vectors_lifetime(const struct api_service *service);
+
+/* For the name in the path. */
+enum api_status api_vectors_fail_missing(struct api_exchange *exchange);

@@ -2,7 +2,9 @@
 #include "api/tables/description.h"
 
 #include "api/formats/json/charconv.h"
+#include "api/formats/keeping.h"
 #include "api/formats/writer.h"
+#include "base/text.h"
 
 static void write_string(const char *text, FILE *out)
 {
@@ -43,9 +45,14 @@ void api_table_description_write(const struct api_table_description *description
     fprintf(out, "{\n%s  \"name\": \"%s\",\n%s  \"rows\": %zu,\n%s  \"bytes\": %zu,\n", indent,
             description->name, indent, table->rows, indent, gpu_table_bytes(table));
     if (gpu_engine_is_cpu(description->engine))
-        fprintf(out, "%s  \"device\": null,\n", indent);
+        fprintf(out, "%s  \"device\": null", indent);
     else
-        fprintf(out, "%s  \"device\": %d,\n", indent, table->heap->device);
+        fprintf(out, "%s  \"device\": %d", indent, table->heap->device);
+    struct api_keeping keeping = api_keeping_of_table(table);
+    keeping.is_durable &= !description->overtaken;
+    char line_start[16];
+    TEXT_SET(line_start, "\n%s  ", indent);
+    fprintf(out, "%s,\n", api_keeping_print(keeping, line_start).text);
     if (description->overtaken)
         fprintf(out, "%s  \"stored\": false,\n", indent);
     fprintf(out, "%s  \"columns\": [", indent);

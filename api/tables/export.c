@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/tables/device_work.h"
+#include "api/device_work.h"
 #include "api/tables/importer.h"
 
 #define ADVICE "Ask for less with ?columns=, ?start= and ?stop="
@@ -28,7 +28,7 @@ static enum api_status append_aligned(struct exporter *exporter, const void *dat
 static enum api_status add_column(struct exporter *exporter, const struct gpu_column *column,
                                   const void *elements)
 {
-    const struct gpu_vector *vector = column->vector;
+    const struct gpu_vector *vector = gpu_vector_loaded(column->vector);
     const struct gpu_labels *labels = vector->labels;
     json_t *entry = json_pack(
         "{s:s, s:s, s:s, s:I}", "name", column->name, "kind", GPU_COLUMN_KIND_NAMES[vector->kind],
@@ -53,7 +53,7 @@ static enum api_status add_columns(struct exporter *exporter, size_t first, size
     struct api_device_query query = {0};
     query.vectors[count] = export->indexes;
     for (size_t number = 0; number < count; number++) {
-        query.vectors[number] = export->columns[first + number]->vector;
+        query.vectors[number] = gpu_vector_loaded(export->columns[first + number]->vector);
         if (export->indexes)
             api_device_query_add(&query, "v%zu[v%zu]", number, count);
         else

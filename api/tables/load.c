@@ -3,23 +3,7 @@
 
 #include <string.h>
 
-#include "api/tables/device_work.h"
-
-/* With its slack, it just fills eight segments. */
-#define PIECE_BYTES (8 * GPU_SEGMENT_BYTES - 4 * KIB)
-#define SUBTASK_BYTES MIB
-
-/* The cores fill one of these while the device empties the other. */
-struct piece {
-    struct api_device_work work;
-    struct gpu_place places[2];
-    struct gpu_buffer buffer;
-
-    const struct api_memory_file *file;
-    size_t offset;
-    size_t bytes;
-    atomic_bool is_short;
-};
+#include "api/transfer.h"
 
 static enum api_status fail_manifest(struct api_problem *problem)
 {
@@ -64,9 +48,7 @@ static enum api_status load_labels(const json_t *entry, const struct api_memory_
     if (status)
         return api_check_gpu(status, &error, problem);
     bool is_sound = api_memory_file_read(file, offset, labels->offsets, gpu_labels_bytes(labels)) &&
-                    labels->offsets[count] == text_bytes;
-    for (size_t code = 0; code < count && is_sound; code++)
-        is_sound = labels->offsets[code] <= labels->offsets[code + 1];
+                    gpu_labels_has_sound_offsets(labels);
     return is_sound ? API_OK : fail_manifest(problem);
 }
 
@@ -74,12 +56,10 @@ static enum api_status create_column(const json_t *entry, const struct api_memor
                                      struct gpu_table *table, struct gpu_column *column,
                                      struct api_problem *problem)
 {
-    enum gpu_column_kind kind = 0;
-    while (kind < GPU_COLUMN_KINDS &&
-           strcmp(read_text(entry, "kind"), GPU_COLUMN_KIND_NAMES[kind]) != 0)
-        kind++;
+    enum gpu_column_kind kind = GPU_KIND_NUMBER;
     enum gpu_dtype dtype = GPU_FLOAT64;
-    if (kind == GPU_COLUMN_KINDS || !gpu_dtype_parse(read_text(entry, "dtype"), &dtype) ||
+    if (!gpu_column_kind_parse(read_text(entry, "kind"), &kind) ||
+        !gpu_dtype_parse(read_text(entry, "dtype"), &dtype) ||
         !holds(file, read_size(entry, "offset"), table->rows, gpu_dtype_bytes(dtype)))
         return fail_manifest(problem);
     column->name = strdup(read_text(entry, "name"));
@@ -124,63 +104,21 @@ static enum api_status create_table(const struct api_importer_call *call, struct
     return status || gpu_table_index_names(*table) ? status : fail_manifest(problem);
 }
 
-static void fill_part(void *context, size_t subtask)
-{
-    struct piece *piece = context;
-    size_t start = subtask * SUBTASK_BYTES;
-    if (!api_memory_file_read(piece->file, piece->offset + start, piece->buffer.data + start,
-                              size_min(SUBTASK_BYTES, piece->bytes - start)))
-        piece->is_short = true;
-}
-
-/* From `offset` in the file. It takes as much of the vector as the buffer holds. */
-static enum api_status send_piece(struct api_exchange *exchange, struct piece *piece, size_t offset,
-                                  struct gpu_place to, struct piece *other)
-{
-    piece->offset = offset;
-    piece->bytes = size_min(piece->buffer.bytes, gpu_vector_bytes(to.vector) - to.offset);
-    base_task_runner_share(
-        exchange->service->long_tasks,
-        (struct base_task){.run = fill_part,
-                           .context = piece,
-                           .subtask_count = size_divide_up(piece->bytes, SUBTASK_BYTES)});
-    /* Only one job at a time may write to a vector, since the first takes its memory. */
-    enum api_status status = api_device_work_finish(exchange, &other->work);
-    if (status || piece->is_short)
-        return status ? status : fail_manifest(&exchange->problem);
-    piece->places[GPU_RESULT_PLACE] = to;
-    piece->places[1] = (struct gpu_place){.buffer = &piece->buffer};
-    piece->work.job = (struct gpu_job){.places = piece->places};
-    gpu_job_set_copy(&piece->work.job, piece->bytes);
-    return api_device_work_start(exchange, to.vector->heap->device, &piece->work);
-}
-
 static enum api_status send_columns(struct api_exchange *exchange,
                                     const struct api_importer_call *call,
                                     const struct gpu_table *table)
 {
-    const struct api_memory *memory = &exchange->service->memory;
-    size_t piece_bytes = size_min(size_min(PIECE_BYTES, memory->max_memory_bytes / 32),
-                                  table->rows * sizeof(uint64_t));
-    piece_bytes = size_round_up(size_max(piece_bytes, 1), 4 * KIB);
-    struct piece pieces[2] = {{.file = call->output}, {.file = call->output}};
-    enum api_status status = API_OK;
-    for (size_t turn = 0; turn < 2 && !status; turn++)
-        status = api_memory_take(memory, piece_bytes, 0, &pieces[turn].buffer, &exchange->problem);
-    for (size_t index = 0, turn = 0; index < table->column_count; index++) {
+    struct api_transfer transfer = {exchange->service, exchange->service->long_tasks,
+                                    &exchange->demand, .problem = &exchange->problem};
+    enum api_status status = api_transfer_init(&transfer, table->rows * sizeof(uint64_t));
+    for (size_t index = 0; index < table->column_count && !status; index++) {
         const json_t *entry = json_array_get(json_object_get(call->reply, "columns"), index);
-        for (struct gpu_place to = {.vector = table->columns[index].vector};
-             to.offset < gpu_vector_bytes(to.vector) && !status;
-             to.offset += piece_bytes, turn ^= 1)
-            status = send_piece(exchange, &pieces[turn], read_size(entry, "offset") + to.offset, to,
-                                &pieces[!turn]);
+        status = api_transfer_send(
+            &transfer, table->columns[index].vector,
+            (struct api_elements_file){call->output->fd, read_size(entry, "offset"), NULL});
     }
-    for (size_t turn = 0; turn < 2; turn++) {
-        enum api_status outcome = api_device_work_finish(exchange, &pieces[turn].work);
-        status = outcome ? outcome : status;
-        gpu_buffer_release(&pieces[turn].buffer);
-    }
-    return status;
+    status = api_transfer_fini(&transfer, status);
+    return transfer.file_error ? fail_manifest(&exchange->problem) : status;
 }
 
 enum api_status api_table_load(struct api_exchange *exchange, const struct api_importer_call *call,

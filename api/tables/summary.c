@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "api/tables/device_work.h"
+#include "api/device_work.h"
 
 enum { BATCH_COLUMNS = GPU_MAX_RESULTS / 3 };
 

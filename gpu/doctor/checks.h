@@ -31,3 +31,6 @@ gpu_judge gpu_check_container, gpu_check_wsl, gpu_check_visible_devices, gpu_che
 
 /* Whether those devices compute. */
 gpu_judge gpu_check_kernels, gpu_check_kernel_run, gpu_check_memory_errors;
+
+/* Whether data can be kept. It reads only `facts->data`. */
+gpu_judge gpu_check_data_folder;

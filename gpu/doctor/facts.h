@@ -74,9 +74,31 @@ struct gpu_device_facts {
     uint64_t elements_wrong;
 };
 
+/* Whoever knows the folder's format fills this. An error is an errno, or 0. */
+struct gpu_data_facts {
+    const char *path; /* NULL if data-dir is not set */
+    bool is_absent;   /* the rest is then about its parent */
+    int open_error;
+    int write_error;
+    size_t free_bytes;
+    size_t total_bytes;
+    bool is_in_memory;
+    bool is_overlay;
+    bool is_too_new;
+    bool has_unreadable_format;
+    size_t damaged_count;
+    char damage[256]; /* the last, as a sentence */
+
+    /* Only a daemon knows these. */
+    int broken_error;
+    size_t used_bytes;
+    size_t limit_bytes;
+};
+
 struct gpu_facts {
     struct gpu_driver_facts driver;
     struct gpu_software_facts software;
+    struct gpu_data_facts data;
     /* Variables; NULL if they are not set. */
     const char *cuda_visible_devices;
     const char *nvidia_visible_devices;

@@ -9,14 +9,27 @@ static size_t allocation_bytes(const struct gpu_vector *vector)
     return size_round_up(gpu_vector_bytes(vector), GPU_ALIGNMENT_BYTES);
 }
 
+bool gpu_heap_make_room(struct gpu_heap *heap, size_t bytes)
+{
+    for (bool may_evict = true;;) {
+        size_t free_bytes = heap->limit_bytes - atomic_load(&heap->reserved_bytes);
+        if (bytes <= free_bytes || !may_evict)
+            return bytes <= free_bytes;
+        /* Another thread may have just made the room, so there is one more look. */
+        may_evict = gpu_cache_evict(&heap->cache, bytes - free_bytes);
+    }
+}
+
 /* `held_bytes` is what the same vector has reserved before. */
 static enum gpu_status reserve_items(struct gpu_heap *heap, size_t count, size_t item_bytes,
                                      size_t held_bytes, struct gpu_error *error)
 {
-    size_t reserved_bytes = atomic_load(&heap->reserved_bytes);
-    while (count <= (heap->limit_bytes - reserved_bytes) / item_bytes) {
-        if (atomic_compare_exchange_weak(&heap->reserved_bytes, &reserved_bytes,
-                                         reserved_bytes + count * item_bytes))
+    while (count <= heap->limit_bytes / item_bytes &&
+           gpu_heap_make_room(heap, count * item_bytes)) {
+        size_t before = atomic_load(&heap->reserved_bytes);
+        if (count * item_bytes <= heap->limit_bytes - before &&
+            atomic_compare_exchange_weak(&heap->reserved_bytes, &before,
+                                         before + count * item_bytes))
             return GPU_OK;
     }
     return gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
@@ -24,7 +37,7 @@ static enum gpu_status reserve_items(struct gpu_heap *heap, size_t count, size_t
                     "vector-memory allows. One that is being replaced counts too. Delete some, or "
                     "start gpuserve with a larger --vector-memory.",
                     (double)held_bytes + (double)count * (double)item_bytes,
-                    reserved_bytes - held_bytes, heap->limit_bytes);
+                    heap->reserved_bytes - held_bytes, heap->limit_bytes);
 }
 
 static enum gpu_status reserve(struct gpu_vector *vector, size_t length, struct gpu_error *error)
@@ -66,6 +79,47 @@ enum gpu_status gpu_vector_create(struct gpu_heap *heap, enum gpu_dtype dtype, s
     return status;
 }
 
+/* Takes over `labels`, which are NULL if there are none or there was no memory for them. */
+static struct gpu_vector *copy_description(const struct gpu_vector *like, struct gpu_labels *labels)
+{
+    struct gpu_vector *vector = labels || !like->labels ? malloc(sizeof *vector) : NULL;
+    if (vector)
+        *vector = (struct gpu_vector){{.references = 1},  like->heap,         like->dtype,
+                                      like->is_condition, .kind = like->kind, .labels = labels};
+    else
+        gpu_labels_release(labels);
+    return vector;
+}
+
+enum gpu_status gpu_vector_create_like(const struct gpu_vector *like, struct gpu_vector **vector,
+                                       struct gpu_error *error)
+{
+    const struct gpu_labels *labels = like->labels;
+    *vector = copy_description(like, labels ? gpu_labels_create(labels->count, labels->text_bytes)
+                                            : NULL);
+    if (!*vector)
+        return gpu_fail_allocation(error);
+    enum gpu_status status = reserve(*vector, like->length, error);
+    if (!status)
+        status = gpu_heap_count_labels(like->heap, (*vector)->labels, error);
+    if (status) {
+        gpu_vector_release(*vector);
+        *vector = NULL;
+    }
+    return status;
+}
+
+struct gpu_vector *gpu_vector_create_description(const struct gpu_vector *like)
+{
+    struct gpu_labels *labels = like->labels ? gpu_labels_create(0, 0) : NULL;
+    if (labels)
+        *labels = (struct gpu_labels){1, NULL, like->labels->count, like->labels->text_bytes, NULL};
+    struct gpu_vector *vector = copy_description(like, labels);
+    if (vector)
+        vector->length = like->length;
+    return vector;
+}
+
 enum gpu_status gpu_vector_extend(struct gpu_vector *vector, size_t added_length,
                                   struct gpu_vector **part, struct gpu_error *error)
 {
@@ -90,6 +144,8 @@ static void let_go(struct gpu_vector *vector, bool wants_trim)
     struct gpu_heap *heap = vector->heap;
     size_t reserved_bytes = vector->reserved_bytes;
     gpu_labels_release(vector->labels);
+    if (vector->entry.saved)
+        vector->entry.saved->release(vector->entry.saved, wants_trim);
     if (vector->d_data) {
         vector->next_discarded = atomic_load(&heap->discarded);
         while (!atomic_compare_exchange_weak(&heap->discarded, &vector->next_discarded, vector))

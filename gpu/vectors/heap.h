@@ -1,12 +1,17 @@
 /* One device's vectors: their budget, their memory, and who still uses them.
  *
  * Any thread may create and release a vector, which calls no back end. Its memory is taken by the
- * worker that first writes to it, and freed by the worker's large lane. */
+ * worker that first writes to it, and freed by the worker's large lane.
+ *
+ * A saved vector, whose entry has `saved`, only describes elements that are on disk. It never has
+ * memory, and its labels have only their count and size. Jobs use the vector in its slot instead.
+ */
 #pragma once
 
 #include "base/mailbox.h"
 #include "gpu/backend.h"
 #include "gpu/labels.h"
+#include "gpu/vectors/cache.h"
 #include "gpu/vectors/entry.h"
 
 struct gpu_vector {
@@ -19,6 +24,8 @@ struct gpu_vector {
     struct gpu_labels *labels; /* NULL but for a category; it holds a reference */
     size_t length;
     void *d_data; /* NULL until it is written to, and constant once it is shared */
+
+    struct gpu_cache_slot *slot; /* that holds it, or NULL */
 
     /* The heap's own. */
     size_t reserved_bytes;
@@ -33,6 +40,7 @@ struct gpu_heap {
     _Atomic(struct gpu_vector *) discarded;
     atomic_bool wants_trim;
     atomic_size_t allocated_bytes;
+    struct gpu_cache cache;
 
     /* The reclaiming thread's. */
     size_t peak_bytes; /* allocated in this period */
@@ -53,10 +61,28 @@ static inline size_t gpu_vector_bytes(const struct gpu_vector *vector)
     return vector->length * gpu_dtype_bytes(vector->dtype);
 }
 
+/* The vector that has its elements: itself, unless it is saved. Then it is NULL while they are not
+ * on the device, and stays only while someone has a reference to it. */
+static inline struct gpu_vector *gpu_vector_loaded(struct gpu_vector *vector)
+{
+    return vector->entry.saved ? atomic_load(&vector->entry.saved->slot->vector) : vector;
+}
+
+/* Whether `bytes` are free in the budget, once idle vectors have left the cache if need be. */
+bool gpu_heap_make_room(struct gpu_heap *heap, size_t bytes);
+
 /* Reserves its bytes. The caller holds the one reference. */
 MUST_CHECK enum gpu_status gpu_vector_create(struct gpu_heap *heap, enum gpu_dtype dtype,
                                              size_t length, struct gpu_vector **vector,
                                              struct gpu_error *error);
+
+/* The same, for one that `like` describes. The caller fills its labels, which count too. */
+MUST_CHECK enum gpu_status gpu_vector_create_like(const struct gpu_vector *like,
+                                                  struct gpu_vector **vector,
+                                                  struct gpu_error *error);
+
+/* For a saved vector, which reserves nothing. NULL when out of memory. */
+struct gpu_vector *gpu_vector_create_description(const struct gpu_vector *like);
 
 /* For a vector whose length is found out as it arrives. It has no memory yet, so its parts wait in
  * vectors of their own, which its reservation pays for. */

@@ -65,6 +65,8 @@ static void release(struct gpu_entry *entry, bool is_deleted)
     for (size_t index = 0; index < table->warning_count; index++)
         free(table->warnings[index]);
     free(table->warnings);
+    if (entry->saved)
+        entry->saved->release(entry->saved, is_deleted);
     free(table);
 }
 

@@ -90,9 +90,7 @@ static void note_answer(const struct server_request *request, unsigned http_stat
     /* Giving way must not prolong the shortage. */
     if (!request->abandoned_ns)
         note_shortage(request->requests->context, problem->status);
-    enum config_log_level level = problem->status == API_CUDA_ERROR ||
-                                          problem->status == API_IMPORTER_FAILED ||
-                                          problem->status == API_JOB_TIMEOUT
+    enum config_log_level level = http_status == 500 || problem->status == API_JOB_TIMEOUT
                                       ? CONFIG_LOG_ERROR
                                       : CONFIG_LOG_DEBUG;
     if (server_log_wants(level))

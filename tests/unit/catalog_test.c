@@ -10,10 +10,10 @@ static _Atomic uint64_t last_order;
 static struct gpu_heap heap;
 static enum gpu_change change;
 
-static bool always(const void *context, uint64_t version)
+static bool always(void *context, const struct gpu_entry *old)
 {
     (void)context;
-    (void)version;
+    (void)old;
     return true;
 }
 
@@ -33,17 +33,26 @@ static enum gpu_status put(const char *name, uint64_t order)
     struct gpu_vector *vector = NULL;
     enum gpu_status status = gpu_vector_create(&heap, GPU_INT32, 0, &vector, &error);
     if (!status)
-        status = gpu_catalog_put(catalog, name, &vector->entry, order,
-                                 (struct gpu_condition){always, NULL}, &change, &error);
+        status = gpu_catalog_write(
+            catalog, &(struct gpu_write){name, &vector->entry, order, .is_allowed = always},
+            &change, &error);
     gpu_vector_release(vector);
     return status;
+}
+
+static bool remove_name(const char *name, uint64_t order)
+{
+    struct gpu_error error;
+    return !gpu_catalog_write(catalog, &(struct gpu_write){name, NULL, order, .is_allowed = always},
+                              &change, &error) &&
+           change == GPU_REMOVED;
 }
 
 static void put_and_remove(const char *name, size_t times)
 {
     size_t done = 0;
     while (done < times && !put(name, gpu_catalog_take_order(catalog)) &&
-           gpu_catalog_remove(catalog, name, (struct gpu_condition){always, NULL}) == GPU_REMOVED)
+           remove_name(name, gpu_catalog_take_order(catalog)))
         done++;
     ck_assert_uint_eq(done, times);
 }

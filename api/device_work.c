@@ -1,4 +1,4 @@
-#include "api/tables/device_work.h"
+#include "api/device_work.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,23 +11,20 @@ static void on_finished(struct base_message *message)
     sem_post(&CONTAINER_OF(message, struct api_device_work, job.message)->finished);
 }
 
-enum api_status api_device_work_start(struct api_exchange *exchange, int device,
-                                      struct api_device_work *work)
+enum api_status api_device_work_start(struct api_device_work *work, struct gpu_engine *engine,
+                                      int device, struct api_problem *problem)
 {
-    if (base_demand_read(&exchange->demand) == BASE_CANCELLED)
-        return api_fail(&exchange->problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE);
+    if (base_demand_read(work->job.demand) == BASE_CANCELLED)
+        return api_fail(problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE);
     work->job.message.handle = on_finished;
-    work->job.reply_to = exchange->mailbox;
-    work->job.demand = &exchange->demand;
     sem_init(&work->finished, 0, 0);
     struct gpu_error error;
-    enum gpu_status status =
-        gpu_engine_submit(exchange->service->engine, device, &work->job, &error);
+    enum gpu_status status = gpu_engine_submit(engine, device, &work->job, &error);
     work->is_running = !status;
-    return api_check_gpu(status, &error, &exchange->problem);
+    return api_check_gpu(status, &error, problem);
 }
 
-enum api_status api_device_work_finish(struct api_exchange *exchange, struct api_device_work *work)
+enum api_status api_device_work_finish(struct api_device_work *work, struct api_problem *problem)
 {
     if (!work->is_running)
         return API_OK;
@@ -35,7 +32,7 @@ enum api_status api_device_work_finish(struct api_exchange *exchange, struct api
         continue;
     sem_destroy(&work->finished);
     work->is_running = false;
-    return api_check_gpu(work->job.status, &work->job.error, &exchange->problem);
+    return api_check_gpu(work->job.status, &work->job.error, problem);
 }
 
 void api_device_query_add(struct api_device_query *query, const char *format, ...)
@@ -78,16 +75,17 @@ static enum gpu_status plan(struct api_device_query *query, const struct api_mem
 
 enum api_status api_device_query_run(struct api_exchange *exchange, struct api_device_query *query)
 {
-    struct api_device_work work = {0};
+    struct api_device_work work = {.job.demand = &exchange->demand};
     enum api_status status =
         api_check_gpu(query->status ? query->status : plan(query, &exchange->service->memory),
                       &query->error, &exchange->problem);
     if (status)
         return status;
     gpu_job_set_program(&work.job, query->program);
-    status = api_device_work_start(exchange, query->vectors[0]->heap->device, &work);
+    status = api_device_work_start(&work, exchange->service->engine,
+                                   query->vectors[0]->heap->device, &exchange->problem);
     if (!status)
-        status = api_device_work_finish(exchange, &work);
+        status = api_device_work_finish(&work, &exchange->problem);
     return status ? status
                   : api_check_gpu(gpu_program_advance(query->program, &query->error), &query->error,
                                   &exchange->problem);

@@ -1,5 +1,4 @@
-/* Work on a table's device, for the threads of api/tables/workers.h, which may wait for it. A
- * failure fills the exchange's problem. */
+/* Work on a device, for the threads of tables and of the data folder, which may wait for it. */
 #pragma once
 
 #include <semaphore.h>
@@ -7,17 +6,18 @@
 #include "api/exchange.h"
 
 struct api_device_work {
-    struct gpu_job job; /* the caller says what it does, and its places */
+    struct gpu_job job; /* the caller says what it does, its places and its demand */
     sem_t finished;
     bool is_running;
 };
 
-MUST_CHECK enum api_status api_device_work_start(struct api_exchange *exchange, int device,
-                                                 struct api_device_work *work);
+MUST_CHECK enum api_status api_device_work_start(struct api_device_work *work,
+                                                 struct gpu_engine *engine, int device,
+                                                 struct api_problem *problem);
 
 /* Does nothing unless it is running. */
-MUST_CHECK enum api_status api_device_work_finish(struct api_exchange *exchange,
-                                                  struct api_device_work *work);
+MUST_CHECK enum api_status api_device_work_finish(struct api_device_work *work,
+                                                  struct api_problem *problem);
 
 /* Expressions in which v0, v1 and so on are the numbers of `vectors`, whatever their kinds. With
  * only `vectors` set, it is empty. */
