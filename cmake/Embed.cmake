@@ -9,7 +9,9 @@ function(embed_files target name folder)
     string(APPEND rows "    {\"${file}\", ${symbol}, ${symbol}_end},\n")
   endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
-  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT "#include \"api/embedded.h\"
+  # ccache does not see the files that the assembler reads, and would give an old object.
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT "/* ccache:disable */
+#include \"api/embedded.h\"
 @data@const struct api_embedded_file @name@[] = {
 @rows@    {0}};
 ")

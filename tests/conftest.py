@@ -109,3 +109,14 @@ def gate(tmp_path):
     path = tmp_path / "gate"
     path.touch()
     return path
+
+
+@pytest.fixture
+def data(tmp_path):
+    """For data-dir, which the daemon makes."""
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def start_kept(start, data):
+    return lambda *flags: start("--data-dir", data, *flags)

@@ -141,6 +141,19 @@ static bool read_column(json_t *packed, bool is_of_table, struct api_manifest_co
            (!is_of_table || read_summary(json_object_get(packed, "summary"), column));
 }
 
+static enum api_manifest_status check_names(const struct api_manifest *manifest)
+{
+    json_t *names = json_object();
+    int failed = 0;
+    for (size_t index = 0; index < manifest->column_count; index++)
+        failed |= json_object_set_new(names, manifest->columns[index].name, json_null());
+    bool are_distinct = json_object_size(names) == manifest->column_count;
+    json_decref(names);
+    if (failed)
+        return API_MANIFEST_NO_MEMORY;
+    return are_distinct ? API_MANIFEST_OK : API_MANIFEST_DAMAGED;
+}
+
 static enum api_manifest_status read_fields(struct api_manifest *manifest)
 {
     const char *noun = "";
@@ -172,7 +185,7 @@ static enum api_manifest_status read_fields(struct api_manifest *manifest)
         manifest->warnings[index] = json_string_value(json_array_get(warnings, index));
         is_sound = manifest->warnings[index] != NULL;
     }
-    return is_sound ? API_MANIFEST_OK : API_MANIFEST_DAMAGED;
+    return is_sound ? check_names(manifest) : API_MANIFEST_DAMAGED;
 }
 
 enum api_manifest_status api_manifest_read(struct api_manifest *manifest, const char *text,

@@ -51,14 +51,14 @@ static bool check_version(int64_t version, struct gpu_error *error)
     return version != API_UNREADABLE_FORMAT_FILE && version <= API_DATA_VERSION;
 }
 
-/* Returns 0 or an errno. The folder may be new too, so its own name is synced first. A parent that
- * may not be read cannot be, but then somebody else made the folder. */
+/* Returns 0 or an errno. The folder may be new too, so its own name is synced first. Some parents
+ * cannot be, but then somebody else made the folder. */
 static int write_format_file(int folder_fd)
 {
     char text[64];
     TEXT_SET(text, "{\"format\": \"gpuserve\", \"version\": %d}\n", API_DATA_VERSION);
     int error = api_folder_sync(folder_fd, "..");
-    if (error == EIO)
+    if (error && error != EACCES && error != EROFS && error != EINVAL)
         return error;
     int fd = openat(folder_fd, NEW_FORMAT_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0)

@@ -89,6 +89,12 @@ class Expected:
         return f"has {ours.flat[at]}, not {right.flat[at]}, at {at} of {right.size}"
 
 
+def distinct_values(values):
+    """With AVX-512, NumPy 2.4 can sort float16 wrongly, and np.unique then repeats values."""
+    wide = values.astype("float32") if values.dtype == "float16" else values
+    return np.unique(wide).astype(values.dtype)
+
+
 def assert_expected(daemon, expected, **fields):
     assert expected
     faults = [

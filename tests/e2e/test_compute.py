@@ -28,6 +28,8 @@ def test_inputs_hide_resident_vectors_and_store_makes_one(start, backend):
             "length": 3,
             "device": device,
             "bytes": 12,
+            "durable": False,
+            "loaded": True,
         }
         assert stored.headers["Vector-Length"] == "3"
         assert download(daemon, "x").tolist() == [26, 52, 78]

@@ -16,6 +16,7 @@ from analytics import (
     by_number,
     by_pair,
     by_value,
+    distinct_values,
     edges_of,
     nan_forms,
     pd,
@@ -169,7 +170,7 @@ def test_keys_of_every_dtype(daemon, dtype):
     values = [float(each) if dtype in FLOATS else each for each in key["values"]]
     if dtype not in FLOATS:
         values = np.array(values, dtype)
-    distinct = np.unique(k.values[k.values == k.values])
+    distinct = distinct_values(k.values[k.values == k.values])
     assert vector_of(values, dtype).values.tolist() == distinct.tolist()
 
 
@@ -199,7 +200,9 @@ def test_distinct_keys_that_are_dense_sparse_or_fractions(daemon, dtype, first, 
     upload(daemon, x=x, k=k)
     assert_expected(daemon, reductions("x", x, by_value("k", k.values), FEW))
     (key,) = keys_of(daemon, "count(by=k)")
-    assert np.array_equal(np.array(key["values"], dtype), np.unique(k.values[k.values == k.values]))
+    assert np.array_equal(
+        np.array(key["values"], dtype), distinct_values(k.values[k.values == k.values])
+    )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

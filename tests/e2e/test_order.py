@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from analytics import MILLION, WIDE, Expected, assert_expected, pd, sample, with_extremes, with_gaps
+from analytics import (
+    MILLION,
+    WIDE,
+    Expected,
+    assert_expected,
+    distinct_values,
+    pd,
+    sample,
+    with_extremes,
+    with_gaps,
+)
 from reference import EVERY_DTYPE, FLOATS, UNSIGNED, Vector, convert, vector_of
 from typed import SEEDS, any_values, assert_results, upload
 
@@ -32,7 +42,7 @@ def assert_ordered(daemon, x, counts, directions=(False, True)):
             expected[expr] = Vector(x.values[each], x.dtype)
             expected[f"arg{expr}"] = vector_of(each, "int64")
     assert_results(daemon, expected, {"x": x})
-    assert_expected(daemon, {"unique(x)": Expected(np.unique(x.values), x.dtype)})
+    assert_expected(daemon, {"unique(x)": Expected(distinct_values(x.values), x.dtype)})
 
 
 @pytest.mark.parametrize("seed", SEEDS)

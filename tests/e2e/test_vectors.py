@@ -47,7 +47,8 @@ def test_the_life_of_a_vector(start, backend):
         made = daemon.put("b", "[1, 2.5]")
         assert (made.status, made.json()) == (
             201,
-            {"name": "b", "dtype": "float64", "length": 2, "device": device, "bytes": 16},
+            {"name": "b", "dtype": "float64", "length": 2, "device": device, "bytes": 16}
+            | {"durable": False, "loaded": True},
         )
         replaced = daemon.put("b", "[7, 8, 9]", "?dtype=INT32")
         other = daemon.put("A" * 64, "[]")

@@ -1,4 +1,4 @@
-/* The limits that take too many requests to reach over HTTP. */
+/* The limits that take too many requests to reach over HTTP, and what depends on timing there. */
 #include "gpu/vectors/catalog.h"
 #include "gpu/vectors/heap.h"
 
@@ -9,6 +9,7 @@ static struct gpu_catalog *catalog;
 static _Atomic uint64_t last_order;
 static struct gpu_heap heap;
 static enum gpu_change change;
+static int64_t ttl_ns; /* of what is put */
 
 static bool always(void *context, const struct gpu_entry *old)
 {
@@ -32,6 +33,8 @@ static enum gpu_status put(const char *name, uint64_t order)
     struct gpu_error error;
     struct gpu_vector *vector = NULL;
     enum gpu_status status = gpu_vector_create(&heap, GPU_INT32, 0, &vector, &error);
+    if (!status)
+        vector->entry.ttl_ns = ttl_ns;
     if (!status)
         status = gpu_catalog_write(
             catalog, &(struct gpu_write){name, &vector->entry, order, .is_allowed = always},
@@ -87,9 +90,55 @@ START_TEST(a_full_catalog_takes_no_new_name_but_still_replaces)
 }
 END_TEST
 
+START_TEST(a_removal_keeps_its_place_however_late_it_takes_effect)
+{
+    uint64_t early_write = gpu_catalog_take_order(catalog);
+    uint64_t removal = gpu_catalog_take_order(catalog);
+    uint64_t late_write = gpu_catalog_take_order(catalog);
+    put_and_remove("other", 1);
+    ck_assert(!remove_name("z", removal) && change == GPU_NOT_FOUND);
+    ck_assert(!remove_name("y", early_write));
+    ck_assert(!put("z", early_write) && change == GPU_OVERTAKEN);
+    ck_assert(!put("other", late_write) && change == GPU_OVERTAKEN);
+    ck_assert(!put("z", late_write) && change == GPU_CREATED);
+    ck_assert(!remove_name("z", removal) && change == GPU_OVERTAKEN);
+    ck_assert_uint_eq(gpu_catalog_count(catalog), 1);
+}
+END_TEST
+
+START_TEST(only_idle_temporary_entries_expire_and_no_older_write_returns)
+{
+    char name[16];
+    uint64_t order = gpu_catalog_take_order(catalog);
+    for (int number = 0; number < 1000; number++) {
+        TEXT_SET(name, "v%03d", number);
+        ttl_ns = number % 2 ? NS_PER_SECOND * 3600 : 0;
+        put(name, gpu_catalog_take_order(catalog));
+    }
+    ttl_ns = 0;
+    gpu_catalog_expire(catalog, clock_now_ns());
+    ck_assert_uint_eq(gpu_catalog_count(catalog), 1000);
+
+    struct gpu_entry *used = gpu_catalog_find(catalog, "v501");
+    gpu_entry_begin_use(used);
+    gpu_catalog_expire(catalog, clock_now_ns() + used->ttl_ns);
+    ck_assert_uint_eq(gpu_catalog_count(catalog), 501);
+    ck_assert(!put("v001", order) && change == GPU_OVERTAKEN);
+
+    gpu_entry_end_use(used);
+    gpu_catalog_expire(catalog, used->last_used_ns + used->ttl_ns - 1);
+    ck_assert_uint_eq(gpu_catalog_count(catalog), 501);
+    gpu_catalog_expire(catalog, used->last_used_ns + used->ttl_ns);
+    ck_assert_uint_eq(gpu_catalog_count(catalog), 500);
+    gpu_catalog_release(catalog, used);
+}
+END_TEST
+
 void add_catalog_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_removal_that_is_forgotten_still_is_not_undone);
     tcase_add_test(tests, a_full_catalog_takes_no_new_name_but_still_replaces);
+    tcase_add_test(tests, a_removal_keeps_its_place_however_late_it_takes_effect);
+    tcase_add_test(tests, only_idle_temporary_entries_expire_and_no_older_write_returns);
 }
