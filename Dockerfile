@@ -27,6 +27,9 @@ RUN --mount=type=bind,from=build,source=/gpuserve.deb,target=/tmp/gpuserve.deb \
     && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends /tmp/gpuserve.deb \
     && apt-get clean \
     && rm -rf /var/lib/apt/lists/*
+# For data-dir. A named volume that is mounted here takes this owner. There is no VOLUME, which
+# would make one for every container.
+RUN install -d -o 10001 -g 10001 -m 700 /var/lib/gpuserve
 # With the back end named, a container without GPUs stops and says why.
 # NVIDIA_VISIBLE_DEVICES stays unset, or a pod that asks for no GPU would get them all.
 # Google Kubernetes Engine mounts the driver in /usr/local/nvidia, and does not tell the loader.

@@ -12,9 +12,13 @@ add_custom_target(man_page ALL DEPENDS gpuserve.1.gz)
 
 install(TARGETS gpuserve)
 install(FILES ${PROJECT_BINARY_DIR}/gpuserve.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system)
+install(FILES deploy/systemd/gpuserve.service deploy/systemd/gpuserve.socket
+        DESTINATION lib/systemd/system)
+# Where systemd does not look, so that it is off until someone copies it.
+install(FILES deploy/systemd/keep-data.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/gpuserve)
 install(DIRECTORY docs TYPE DOC)
-install(DIRECTORY deploy/kubernetes DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy PATTERN check EXCLUDE)
+install(DIRECTORY deploy/kubernetes deploy/kubernetes-keep-data
+        DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy PATTERN check EXCLUDE)
 install(FILES deploy/haproxy.cfg DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 install(FILES README.md LICENSE TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)

@@ -10,6 +10,7 @@
  * @property {Dtype} [dtype] For plain arrays and sources. Typed arrays must agree with it.
  * @property {number | string} [device]
  * @property {number} [maxLength] A longer result is not fetched, and throws `result_too_long`.
+ * @property {string} [ttl] Such as "10min". What the call stores is deleted once unused that long.
  * @property {AbortSignal} [signal]
  * @property {(bytes: number, totalBytes: number) => void} [onProgress] In browsers only.
  *
@@ -20,6 +21,7 @@
  * @property {number | null} device
  * @property {Record<string, number>} timing Milliseconds in each of the daemon's stages.
  *
+ * @typedef {Omit<Report, "dtype" | "length">} Origin
  * @typedef {Report & {values: TypedVector}} Result
  *
  * @typedef {object} Query
@@ -54,6 +56,9 @@
  * @property {number} rows
  * @property {number} bytes
  * @property {number | null} device
+ * @property {boolean} durable It is on disk, and outlasts a restart.
+ * @property {boolean} loaded It is on its device.
+ * @property {number} [ttl_seconds] Only if it is temporary.
  * @property {Column[]} columns
  * @property {string[]} warnings
  * @property {boolean} [stored] False if a later write overtook this one.
@@ -74,6 +79,9 @@
  * @property {number} length
  * @property {number | null} device
  * @property {number} bytes
+ * @property {boolean} durable It is on disk, and outlasts a restart.
+ * @property {boolean} loaded It is on its device.
+ * @property {number} [ttl_seconds] Only if it is temporary.
  * @property {boolean} [condition]
  * @property {string[]} [warnings] From `put` and `store`.
  * @property {boolean} [stored] False if a later write overtook this one.
@@ -116,7 +124,7 @@ const etags = new WeakMap();
 /**
  * The version of the vector that a call fetched or wrote. Empty, which no version matches, if it
  * wrote none.
- * @param {object} reply From `get`, `put`, `store` or `putTable`.
+ * @param {object} reply From `get`, or from a call that stores.
  */
 export const etagOf = (reply) => etags.get(reply) ?? "";
 
@@ -187,11 +195,28 @@ export class Client {
   }
 
   /**
-   * Several results from one job. A string `expr` gives one, named "result".
-   * @param {Query} job
+   * With `store`, the results stay on the device as a table, or that of a string `expr` as a vector.
+   * @overload
+   * @param {Query & {store: string, ttl?: string}} job
    * @param {Omit<Options, "maxLength">} [options]
+   * @returns {Promise<Origin & (Table | Resident)>}
+   */
+  /**
+   * Several results from one job. A string `expr` gives one, named "result".
+   * @overload
+   * @param {Query} job
+   * @param {Omit<Options, "maxLength" | "ttl">} [options]
+   * @returns {Promise<Origin & {results: Record<string, NamedResult>}>}
+   */
+  /**
+   * @param {Query & {store?: string}} job
+   * @param {Options} [options]
    */
   async query(job, options = {}) {
+    if (job.store !== undefined) {
+      const response = await this.#compute(job, options);
+      return noteEtag({ ...readOrigin(response), ...(await response.json()) }, response);
+    }
     const response = await this.#compute(job, options, SAFETENSORS);
     return { results: await readSafetensors(response), ...readOrigin(response) };
   }
@@ -217,7 +242,8 @@ export class Client {
    */
   async put(name, values, options = {}) {
     const { body, dtype } = encodeUpload(values, options.dtype);
-    const response = await this.#job("PUT", vectorPath(name), body, { ...options, dtype });
+    const path = withQuery(vectorPath(name), { ttl: options.ttl });
+    const response = await this.#job("PUT", path, body, { ...options, dtype });
     return noteEtag(await response.json(), response);
   }
 
@@ -256,7 +282,7 @@ export class Client {
   /**
    * @param {string} name
    * @param {Blob} file CSV, Parquet, Arrow, JSON records or .npz, which its content tells.
-   * @param {FileOptions & Pick<Options, "device" | "signal" | "onProgress">} [options]
+   * @param {FileOptions & Pick<Options, "device" | "ttl" | "signal" | "onProgress">} [options]
    * @returns {Promise<Table>}
    */
   async putTable(name, file, { signal, onProgress, ...parameters } = {}) {
@@ -354,7 +380,7 @@ export class Client {
    * @param {Options} options
    */
   #compute(job, options, accept = RAW) {
-    const { body, dtype } = encodeJob(job, options.dtype);
+    const { body, dtype } = encodeJob({ ttl: options.ttl, ...job }, options.dtype);
     return this.#job("POST", "compute", body, { ...options, dtype }, accept);
   }
 
@@ -531,9 +557,8 @@ function toJson(document) {
  */
 export function withQuery(path, parameters) {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
-  return given.length
-    ? `${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`
-    : path;
+  const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+  return given.length ? `${path}${path.includes("?") ? "&" : "?"}${query}` : path;
 }
 
 /** @param {Vector | Scalar} vector */
@@ -582,7 +607,7 @@ function encodePair(a, b, stated) {
 /**
  * JSON arrays have no dtype of their own, but with none stated, the daemon reads one that is cast in
  * the cast's dtype. So `let` gives each typed array's name to its cast.
- * @param {Query} job
+ * @param {Query & {ttl?: string}} job
  * @param {Dtype | undefined} stated
  * @returns {Encoded}
  */

@@ -34,6 +34,14 @@ def test_it_takes_no_privilege_that_was_not_asked_for(variables):
     assert "NVIDIA_VISIBLE_DEVICES" not in variables
 
 
+def test_its_user_owns_the_folder_where_compose_mounts_a_volume():
+    override = (ROOT / "deploy/compose.keep-data.yaml").read_text()
+    [folder] = re.findall(r"- data:(.*)", override)
+    user, group = instruction("USER").split(":")
+    assert f"\nRUN install -d -o {user} -g {group} -m 700 {folder}\n" in RUNTIME_STAGE
+    assert "\nVOLUME " not in RUNTIME_STAGE
+
+
 def test_it_wants_a_token_or_to_be_told_otherwise(binary, variables):
     result = run(*command("ENTRYPOINT", binary), **variables)
     assert result.returncode != 0

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, SMALL_JOB, TOKEN, Daemon, run, wait_until
+from keeping import assert_keeps_data
 from prometheus import needs_prometheus, scraping
 
 yaml = pytest.importorskip("yaml")
@@ -127,13 +128,32 @@ def test_the_scrape_jobs_give_both_namings_and_nothing_twice(machine, tmp_path):
             assert query("gpuserve_gpu_up") == [1]
 
 
-def start_as_compose_does(binary, token):
+def test_a_pod_of_the_overlay_keeps_its_data_on_its_claim(binary, tmp_path):
+    [overlay] = load("kubernetes-keep-data/kustomization.yaml")
+    [patch] = load(f"kubernetes-keep-data/{overlay['patches'][0]['path']}")
+    assert overlay["resources"] == ["../kubernetes"]
+    assert all(patch[key] == STATEFUL_SET[key] for key in ["apiVersion", "kind", "metadata"])
+    [container] = patch["spec"]["template"]["spec"]["containers"]
+    [claim], [mount] = patch["spec"]["volumeClaimTemplates"], container["volumeMounts"]
+    assert (container["name"], mount["name"]) == (CONTAINER["name"], claim["metadata"]["name"])
+    assert "fsGroup" in POD["spec"]["securityContext"]
+
+    added = {each["name"]: each["value"] for each in container["env"]}
+    assert not added.keys() & POD_VARIABLES.keys()
+    folder = tmp_path / Path(added["GPUSERVE_DATA_DIR"]).relative_to(mount["mountPath"])
+    (tmp_path / "lost+found").mkdir()
+    # Other tests cover the token and the delay.
+    local = {"GPUSERVE_DATA_DIR": folder, "GPUSERVE_TOKEN_FILE": None, "GPUSERVE_STOP_DELAY": None}
+    assert_keeps_data(lambda: start_on_loopback(binary, [], POD_VARIABLES | added | local), folder)
+
+
+def start_as_compose_does(binary, token, **added):
     service = COMPOSE["gpuserve"]
     variables = {
         name: value.replace("${GPUSERVE_TOKEN:-}", token)
         for name, value in service["environment"].items()
     }
-    return start_on_loopback(binary, service.get("command", []), variables)
+    return start_on_loopback(binary, service.get("command", []), variables | added)
 
 
 @pytest.mark.parametrize(("token", "status"), [("", 200), (TOKEN, 401)])
@@ -145,6 +165,17 @@ def test_compose_wants_a_token_only_if_given_one_and_never_from_prometheus(binar
     with start_as_compose_does(binary, token) as daemon:
         assert daemon.add(SMALL_JOB, Host="localhost:8080").status == status
         assert daemon.get("/metrics", Host=target).status == 200
+
+
+def test_the_compose_override_keeps_data_in_a_named_volume(binary, tmp_path):
+    [override] = load("compose.keep-data.yaml")
+    service = override["services"]["gpuserve"]
+    [(volume, mount)] = [each.split(":") for each in service["volumes"]]
+    assert volume in override["volumes"]
+    assert not service["environment"].keys() & COMPOSE["gpuserve"]["environment"].keys()
+    folder = tmp_path / Path(service["environment"]["GPUSERVE_DATA_DIR"]).relative_to(mount)
+    added = service["environment"] | {"GPUSERVE_DATA_DIR": folder}
+    assert_keeps_data(lambda: start_as_compose_does(binary, "", **added), folder)
 
 
 @needs_prometheus

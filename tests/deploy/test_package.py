@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 from harness import ROOT, Daemon, run
 from importing import Importer
+from keeping import assert_keeps_data
+
+DROP_IN = "usr/share/gpuserve/keep-data.conf"
 
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
 
@@ -65,6 +68,44 @@ def test_the_package_serves_with_the_settings_that_its_service_reads(unpacked):
     assert_serves(unpacked / "usr/bin/gpuserve", "--config", unpacked / settings)
 
 
+def test_the_package_keeps_no_data_until_asked_and_deletes_none(unpacked):
+    units = list((unpacked / "usr/lib/systemd/system").iterdir())
+    assert {path.name for path in units} == {"gpuserve.service", "gpuserve.socket"}
+    for path in [*units, *filter(Path.is_file, (unpacked / "etc").rglob("*"))]:
+        assert not re.search(r"(?im)^[^#;\n]*(data.dir|StateDirectory)", path.read_text()), path
+    # dpkg removes only what the package holds, so the rest is up to its scripts.
+    assert not (unpacked / "var").exists()
+    for script in (unpacked / "DEBIAN").glob("p*"):
+        assert not re.search(r"(?m)^[^#\n]*(/var|\brm\b|\bclean\b)", script.read_text()), script
+
+
+def test_the_drop_in_keeps_data_in_the_services_state_folder(unpacked, tmp_path):
+    drop_in = (unpacked / DROP_IN).read_text()
+    assert f"/{DROP_IN}" in (ROOT / "docs/deployment.md").read_text()
+    [name] = re.findall(r"^StateDirectory=(.*)", drop_in, re.MULTILINE)
+    # For a dynamic user, systemd makes the folder under private/, and a link to it.
+    folder = tmp_path / "private" / name
+    folder.mkdir(parents=True)
+    (tmp_path / name).symlink_to(f"private/{name}")
+    variables = dict(
+        re.findall(r"(?m)^Environment=(\w+)=(.*)", drop_in.replace("%S", str(tmp_path)))
+    )
+    program = unpacked / "usr/bin/gpuserve"
+    # The unit runs this first, as root, whose files the service could not use.
+    run(program, "devices", **variables)
+    assert not list(folder.iterdir())
+    command = [program, "--backend", "cpu", "--config", unpacked / "etc/gpuserve/gpuserve.ini"]
+    assert_keeps_data(lambda: Daemon(command, variables), folder)
+
+
+def test_the_package_has_the_overlay_beside_its_base(unpacked):
+    overlay = unpacked / "usr/share/doc/gpuserve/deploy/kubernetes-keep-data"
+    text = (overlay / "kustomization.yaml").read_text()
+    [base, patch] = re.findall(r"^  - (?:path: )?(.*)", text, re.MULTILINE)
+    assert (overlay / base / "kustomization.yaml").exists()
+    assert (overlay / patch).exists()
+
+
 def test_the_package_depends_on_the_owner_of_each_library_and_on_nothing_of_nvidia(
     package, unpacked
 ):
@@ -101,12 +142,17 @@ def test_the_man_page_has_every_command_and_flag(unpacked, binary):
 
 
 @needs_systemd
-def test_systemd_finds_no_fault_in_the_units(unpacked, tmp_path):
+@pytest.mark.parametrize("keeps_data", [False, True])
+def test_systemd_finds_no_fault_in_the_units(unpacked, tmp_path, keeps_data):
     for unit in (unpacked / "usr/lib/systemd/system").iterdir():
         # systemd looks for a bare command in /usr/bin and the like, where this one is not.
         located = re.sub(r"(?m)^(Exec\w+=\W*)", rf"\1{unpacked}/usr/bin/", unit.read_text())
         (tmp_path / unit.name).write_text(located)
-    done = run("systemd-analyze", "verify", "--man=no", *tmp_path.iterdir())
+    units = list(tmp_path.iterdir())
+    if keeps_data:
+        (tmp_path / "gpuserve.service.d").mkdir()
+        shutil.copy(unpacked / DROP_IN, tmp_path / "gpuserve.service.d")
+    done = run("systemd-analyze", "verify", "--man=no", *units)
     assert (done.returncode, "gpuserve" in done.stdout + done.stderr) == (0, False), done.stderr
 
 
@@ -118,6 +164,27 @@ def test_the_service_is_confined_but_keeps_its_devices():
     output_of("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
     hiding = "PrivateDevices|DevicePolicy|DeviceAllow|ProcSubset|ProtectClock"
     assert not re.search(f"^({hiding})=", unit.read_text(), re.MULTILINE)
+
+
+def system_calls_in(names):
+    """With systemd's groups, such as @sync, replaced by their members."""
+    calls = set()
+    for name in names:
+        if name.startswith("@"):
+            listed = output_of("systemd-analyze", "syscall-filter", name)
+            calls |= system_calls_in(re.findall(r"^ +([@\w-]+)$", listed, re.MULTILINE))
+        else:
+            calls.add(name)
+    return calls
+
+
+@needs_systemd
+def test_the_service_may_make_the_system_calls_that_keep_data():
+    unit = (ROOT / "deploy/systemd/gpuserve.service").read_text()
+    [allowed] = re.findall(r"^SystemCallFilter=([^~].*)", unit, re.MULTILINE)
+    assert "SystemCallFilter=~" not in unit
+    needed = "flock fsync linkat mkdirat pread64 pwrite64 renameat sync_file_range unlinkat"
+    assert {*needed.split()} <= system_calls_in(allowed.split())
 
 
 def test_the_service_has_a_folder_for_the_unix_socket_that_the_manual_names():

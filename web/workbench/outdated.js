@@ -5,7 +5,7 @@
  * @import {Version} from "./versions.js"
  */
 import { find, say } from "../common/dom.js";
-import { isSame, lookUp } from "./versions.js";
+import { fateOf, isSame, lookUp } from "./versions.js";
 
 export class OutdatedNotice {
   #root = find("#result .outdated");
@@ -46,7 +46,7 @@ export class OutdatedNotice {
     if (changed && vectors === this.#vectors)
       say(
         this.#root,
-        `The resident ${changed.name} has been replaced or deleted since this job. Run it again.`,
+        `The resident ${changed.name} ${fateOf(changed)} since this job. Run it again.`,
       );
   }
 }

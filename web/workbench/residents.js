@@ -12,6 +12,12 @@ import { bytes, counted, whole } from "../common/format.js";
 
 const MOST_ROWS = 500;
 
+/** @param {Resident} vector */
+function describePlace({ device, loaded, ttl_seconds }) {
+  if (!loaded) return "on disk, not loaded";
+  return `${device === null ? "CPU" : `GPU ${device}`}${ttl_seconds ? ", temporary" : ""}`;
+}
+
 export class Residents {
   #root = find("#vectors");
   /** @type {HTMLInputElement} */
@@ -50,7 +56,8 @@ export class Residents {
   }
 
   /** @param {Resident} vector */
-  #row({ name, dtype, condition, length, device, bytes: size }) {
+  #row(vector) {
+    const { name, dtype, condition, length, bytes: size } = vector;
     const button = element("button", { type: "button", ariaLabel: `Delete ${name}` }, "Delete");
     onPress(button, find(".error", this.#root), async () => {
       if (!confirm(`Delete ${name}? Everyone who uses this daemon loses it.`)) return;
@@ -61,7 +68,7 @@ export class Residents {
       condition && dtype !== "bool" ? `${dtype} condition` : dtype,
       whole(length),
       bytes(size),
-      device === null ? "CPU" : `GPU ${device}`,
+      describePlace(vector),
       button,
     ];
     return element(

@@ -9,7 +9,8 @@ import { duration, exact, valuesOf } from "../common/format.js";
 import { saveFile } from "../common/save.js";
 import { ResultPlot } from "./result_plot.js";
 import { snippet } from "./snippets.js";
-import { explainChange } from "./versions.js";
+import { TTL_IN_WORDS } from "./temporary.js";
+import { explainChange, fateOf } from "./versions.js";
 
 const SHOWN_VALUES = 12;
 
@@ -62,7 +63,8 @@ export class ResultView {
   /** @param {Outcome} outcome */
   #showValues({ job, report, values, step, stored, isBorrowed }) {
     const place = report.device === null ? "the CPU" : `GPU ${report.device}`;
-    const kept = job.store && `kept as ${job.store}${isBorrowed ? " until the next result" : ""}`;
+    const limit = isBorrowed ? ` until the next result, or until unused for ${TTL_IN_WORDS}` : "";
+    const kept = job.store && `kept as ${job.store}${limit}`;
     say(
       find(".facts", this.#root),
       [`${valuesOf(report)} from ${place}`, kept].filter(Boolean).join(" · "),
@@ -110,7 +112,7 @@ export class ResultView {
       step === 1
         ? toNpy(values, report.dtype)
         : fetchWhole()
-            .catch(explainChange(`${name} has been replaced or deleted since. Run the job again.`))
+            .catch(explainChange(`${name} ${fateOf(stored)} since. Run the job again.`))
             .finally(() => {
               progress.hidden = true;
             });

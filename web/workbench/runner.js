@@ -13,6 +13,7 @@
  * @property {string[]} origins Where each name's numbers come from.
  * @property {string[]} warnings
  * @property {string} [store]
+ * @property {string} [ttl] Of what it stores.
  * @property {Version} [replaces] What `store` held before it ran.
  * @property {Dtype} [dtype]
  * @property {string} [device]
@@ -28,6 +29,7 @@
  * @property {boolean} [isBorrowed] The page chose to store it, and frees it.
  */
 import { fetchExtremes } from "./extremes.js";
+import { TTL } from "./temporary.js";
 import { explainChange, replace } from "./versions.js";
 
 const LONGEST_FETCH = 1_000_000;
@@ -58,7 +60,8 @@ export class Runner {
     });
     const previous = this.#borrowed;
     this.#borrowed = (outcome.isBorrowed && outcome.job.store) || "";
-    await this.#free(previous);
+    // A person who keeps a result under that name has made it their own.
+    if (previous !== job.store) await this.#free(previous);
     return outcome;
   }
 
@@ -70,7 +73,7 @@ export class Runner {
   async #borrow(job, signal) {
     const store = `workbench_${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
     try {
-      return { ...(await this.#attempt({ ...job, store }, signal)), isBorrowed: true };
+      return { ...(await this.#attempt({ ...job, store, ttl: TTL }, signal)), isBorrowed: true };
     } catch (error) {
       await this.#free(store);
       throw error;
@@ -84,7 +87,7 @@ export class Runner {
    */
   async #attempt(job, signal) {
     signal.throwIfAborted();
-    const { expr, inputs, store, dtype, device } = job;
+    const { expr, inputs, store, ttl, dtype, device } = job;
     const startMs = performance.now();
     if (expr === undefined || !store) {
       const { a, b } = /** @type {Record<string, Scalar[]>} */ (inputs);
@@ -95,7 +98,7 @@ export class Runner {
     }
     // With no signal: the daemon would store it all the same, and only its reply says when.
     const report = await replace(this.#client, { name: store, old: job.replaces }, (client) =>
-      client.store(store, expr, inputs, { dtype, device }),
+      client.store(store, expr, inputs, { dtype, device, ttl }),
     );
     const totalMs = performance.now() - startMs;
     const step = report.length > LONGEST_FETCH ? Math.ceil(report.length / SLICE_LENGTH) : 1;
@@ -113,7 +116,7 @@ export class Runner {
   }
 
   /**
-   * A restart or a person may have freed it first.
+   * Its ttl, a restart or a person may have freed it first.
    * @param {string} name
    */
   async #free(name) {

@@ -31,11 +31,11 @@ const shellWord = (text) =>
  * @param {Daemon} daemon
  * @param {Outcome} outcome
  */
-function requests({ url }, { job: { expr, inputs, uploads, store, dtype, device }, step }) {
+function requests({ url }, { job: { expr, inputs, uploads, store, ttl, dtype, device }, step }) {
   const fields =
     expr === undefined
       ? inputs
-      : { expr, inputs: Object.keys(inputs).length ? inputs : undefined, store };
+      : { expr, inputs: Object.keys(inputs).length ? inputs : undefined, store, ttl };
   return {
     puts: uploads.map(({ name, file, ...options }) => ({
       file,
@@ -93,7 +93,7 @@ function python(daemon, outcome) {
 /** @type {Writer} */
 function javascript(
   { url, token },
-  { job: { expr, inputs, uploads, store, dtype, device }, step },
+  { job: { expr, inputs, uploads, store, ttl, dtype, device }, step },
 ) {
   /**
    * Empty objects at the end are left out.
@@ -120,7 +120,7 @@ function javascript(
       const blob = `await (await fetch(${literal(encodeURIComponent(file))})).blob()`;
       return `${write("put", [literal(name), blob, literal(rest)])};`;
     }),
-    store && `${call("store", store, expr, inputs, options)};`,
+    store && `${call("store", store, expr, inputs, { ...options, ttl })};`,
     `const { values } = ${store ? call("get", store, step > 1 ? { step } : {}) : direct};`,
     "console.log(values);",
   ];

@@ -1,7 +1,8 @@
 /**
  * Names are shared with other callers, so the page notes which version of a vector it saw.
  * @import {Client, Dtype, Resident} from "../client.js"
- * @typedef {Pick<Resident, "name" | "dtype" | "length" | "warnings"> & {etag: string}} Version
+ * @typedef {Pick<Resident, "name" | "dtype" | "length" | "warnings" | "ttl_seconds">} Facts
+ * @typedef {Facts & {etag: string}} Version
  */
 import { etagOf } from "../client.js";
 
@@ -13,6 +14,13 @@ export const isName = (text) => /^[A-Za-z_]\w{0,63}$/.test(text);
  * @param {Version | undefined} other
  */
 export const isSame = (one, other) => one?.name === other?.name && one?.etag === other?.etag;
+
+/**
+ * What may have become of a version that its name no longer holds.
+ * @param {Version | undefined} version
+ */
+export const fateOf = (version) =>
+  `has ${version?.ttl_seconds ? "expired, or " : ""}been replaced or deleted`;
 
 /**
  * @param {Client} client
@@ -33,6 +41,7 @@ async function lookUpOne(client, name) {
     name,
     dtype: /** @type {Dtype} */ (head.headers.get("Vector-Dtype")),
     length: Number(head.headers.get("Vector-Length")),
+    ttl_seconds: first.ttl_seconds,
     etag: head.headers.get("ETag") ?? "",
   };
 }

@@ -104,7 +104,26 @@ def test_calls_can_depend_on_a_vectors_version(call):
         *["not_modified"] * 2,
         2,
         "done",
-        ["name", "dtype", "length", "device", "bytes"],
+        ["name", "dtype", "length", "device", "bytes", "durable", "loaded"],
+    ]
+
+
+def test_every_call_that_stores_takes_a_ttl(call):
+    assert call("""
+        await client.put("kept", [1]);
+        await client.put("sent", Int32Array.of(1, 2), {ttl: "10min"});
+        await client.store("stored", "x", {x: Uint8Array.of(1)}, {ttl: "11min"});
+        await client.query({expr: "sent + 1", store: "queried"}, {ttl: "12min"});
+        await client.putTable("file", new Blob(["a,b\\n1,2\\n"]), {ttl: "13min"});
+        const expr = {c: "a + b"};
+        const made = await client.query({table: "file", expr, store: "made", ttl: "14min"});
+        const all = [...(await client.list()), ...(await client.tables())];
+        const ttls = all.map(({name, ttl_seconds}) => [name, ttl_seconds ?? null]);
+        return [made.rows, etagOf(made) !== "", Object.fromEntries(ttls)];
+    """) == [
+        1,
+        True,
+        {"kept": None, "sent": 600, "stored": 660, "queried": 720, "file": 780, "made": 840},
     ]
 
 
