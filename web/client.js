@@ -214,7 +214,7 @@ export class Client {
    */
   async query(job, options = {}) {
     if (job.store !== undefined) {
-      const response = await this.#compute(job, options);
+      const response = await this.#compute(job, options, "application/json");
       return noteEtag({ ...readOrigin(response), ...(await response.json()) }, response);
     }
     const response = await this.#compute(job, options, SAFETENSORS);

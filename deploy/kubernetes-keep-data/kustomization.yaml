@@ -1,4 +1,4 @@
-# The manifests of ../kubernetes, with a volume for each pod's vectors and tables. See docs/fleet.md.
+# The manifests of ../kubernetes, with a volume for each pod's data. See docs/fleet.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -148,6 +148,7 @@ def test_errors_are_exceptions_with_a_code_and_a_field(call):
         ("put('x', Float32Array.of(1), {dtype: 'int32'})", ["conflicting_field", "values"]),
         ("compute('x', {x: new DataView(new ArrayBuffer(1))})", ["invalid_field", "inputs.x"]),
         ("compute('arange(3)', {}, {maxLength: 2})", ["result_too_long"]),
+        ("compute('arange(3)', {}, {ttl: '1h'})", ["conflicting_field", "ttl", 422]),
         ("request('vectors/absent', {method: 'HEAD'})", ["head_failed", 404]),
         ("get('')", ["unexpected_reply", 200]),
     ]:
