@@ -8,12 +8,10 @@ import { find, instantiate, progressOf, say } from "../common/dom.js";
 import { bytes, counted, valuesOf } from "../common/format.js";
 import { clearError, InputError, showError } from "./errors.js";
 import { MOST_CHARACTERS, readNumbers, TextError } from "./numbers.js";
-import { TTL_IN_WORDS } from "./temporary.js";
 import { isSame } from "./versions.js";
 
 /**
- * @typedef {{name: string, file: string, dtype?: string, device?: string | number,
- *   ttl?: string}} Upload
+ * @typedef {{name: string, file: string, dtype?: string, device?: string | number}} Upload
  * @typedef {object} Host
  * @property {(name: string, file: File, options: Options) => Promise<Input["file"]>} upload
  * @property {(input: Input) => void} remove
@@ -95,10 +93,7 @@ export class Input {
    */
   follow(resident, isForJob) {
     if (this.file && !isSame(this.file.resident, resident)) {
-      const expiry = this.file.resident.ttl_seconds ? " or expired" : "";
-      const cause = resident
-        ? "it was replaced"
-        : `it was deleted${expiry}, or the daemon restarted`;
+      const cause = resident ? "it was replaced" : "it was deleted, or the daemon restarted";
       this.#loseFile(`${this.name} no longer holds ${this.file.upload.file}: ${cause}.`);
     }
     const isInUse = !isForJob && document.activeElement === this.#text;
@@ -259,8 +254,7 @@ export class Input {
     if (!sent) return false;
     this.file = sent;
     this.#resident = sent.resident;
-    const limit = sent.upload.ttl ? ` until unused for ${TTL_IN_WORDS}` : "";
-    this.#showFile(`${file.name}: ${valuesOf(sent.resident)}, resident as ${this.name}${limit}`);
+    this.#showFile(`${file.name}: ${valuesOf(sent.resident)}, resident as ${this.name}`);
     return true;
   }
 }

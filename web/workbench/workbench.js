@@ -16,7 +16,6 @@ import { OutdatedNotice } from "./outdated.js";
 import { namesIn, readInputs } from "./read_inputs.js";
 import { ResultView } from "./result.js";
 import { Runner } from "./runner.js";
-import { TTL } from "./temporary.js";
 import { isSame, lookUp, replace } from "./versions.js";
 
 const MOST_NAMES = 500; // with their operators, as many terms as the daemon takes
@@ -117,9 +116,7 @@ export class Workbench {
     const old = (await lookUp(this.#client, [name])).get(name);
     options.signal?.throwIfAborted();
     if (old && !mayReplace(name, file.name)) return undefined;
-    // With a ttl, new values for a name that somebody keeps would take it off the disk.
-    const ttl = old && !old.ttl_seconds ? undefined : TTL;
-    const choices = { ...this.#choices(), ttl };
+    const choices = this.#choices();
     const resident = await replace(this.#client, { name, old }, (client) =>
       client.put(name, file, { ...options, ...choices }),
     );

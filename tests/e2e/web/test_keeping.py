@@ -9,34 +9,25 @@ from dashboard import (
     compute,
     download,
     expect,
-    expect_error,
     expect_result,
     live,
     press_run,
 )
 from harness import wait_until
+from kept import value_folders, vectors_of
 
 ON_DEVICE = r"^(CPU|GPU \d+)"
 
 
 @pytest.fixture
-def folder(tmp_path):
-    return tmp_path / "data"
-
-
-@pytest.fixture
-def start_keeping(start, folder):
-    return lambda *flags: start("--data-dir", folder, "--sample-interval", "100ms", *flags)
+def start_keeping(start_kept):
+    return lambda *flags: start_kept("--sample-interval", "100ms", *flags)
 
 
 @pytest.fixture
 def file(tmp_path):
     (tmp_path / "three.json").write_text("[7, 8, 9]")
     return tmp_path / "three.json"
-
-
-def listed(daemon):
-    return {vector["name"]: vector for vector in daemon.get("/vectors").json()["vectors"]}
 
 
 def place_of(page, name):
@@ -50,44 +41,40 @@ def refresh(page):
 
 def expire(daemon, name):
     """To the page, a deletion is the same as an expiry, which would take an hour."""
-    assert listed(daemon)[name]["ttl_seconds"] == 3600
+    assert vectors_of(daemon)[name]["ttl_seconds"] == 3600
     assert daemon.request("DELETE", f"/vectors/{name}").status == 204
 
 
-def test_only_what_a_person_keeps_is_written_to_disk(start_keeping, folder, visit, file):
+def test_only_what_a_person_keeps_is_written_to_disk(start_keeping, data, visit, file):
     with start_keeping() as daemon:
         page = live(visit(daemon.url))
         page.get_by_role("radio", name="Expression").check()
         choose_file(page, 1, file)
         compute(page, "arange(2e6) + sum(x)")
         expect_result(page, re.compile("= 24, 44,"))
-        [borrowed] = listed(daemon).keys() - {"x"}
-        assert [vector["ttl_seconds"] for vector in listed(daemon).values()] == [3600, 3600]
-        assert not list(folder.rglob("*.npy"))
-        for name in "x", borrowed:
-            expect(place_of(page, name)).to_have_text(re.compile(f"{ON_DEVICE}, temporary$"))
+        [borrowed] = vectors_of(daemon).keys() - {"x"}
+        assert [each.get("ttl_seconds") for each in vectors_of(daemon).values()] == [3600, None]
+        assert len(value_folders(data)) == 1
+        expect(place_of(page, borrowed)).to_have_text(re.compile(f"{ON_DEVICE}, temporary$"))
         for language in "curl", "Python", "JavaScript":
             page.get_by_role("radio", name=language).check()
-            assert len(re.findall(r"ttl\W+1h", page.locator("#result pre").text_content())) == 2
+            assert len(re.findall(r"ttl\W+1h", page.locator("#result pre").text_content())) == 1
 
         page.on("dialog", lambda dialog: dialog.accept())
-        for name in borrowed, "x":
-            page.get_by_label("Keep as").fill(name)
-            compute(page, name)
-            expect(place_of(page, name)).to_have_text(re.compile(f"{ON_DEVICE}$"))
-        choose_file(page, 1, file)
-        expect(page.locator(".file span").nth(1)).to_have_text(re.compile("resident as x$"))
-        assert [vector["durable"] for vector in listed(daemon).values()] == [True, True]
+        page.get_by_label("Keep as").fill(borrowed)
+        compute(page, borrowed)
+        expect(place_of(page, borrowed)).to_have_text(re.compile(f"{ON_DEVICE}$"))
+        assert [vector["durable"] for vector in vectors_of(daemon).values()] == [True, True]
 
 
-def test_an_expired_result_or_file_gives_no_other_numbers(start_keeping, visit, file):
+def test_an_expired_result_gives_no_other_numbers(start_keeping, visit, file):
     with start_keeping() as daemon:
         page = live(visit(daemon.url))
         page.get_by_role("radio", name="Expression").check()
         choose_file(page, 1, file)
         compute(page, "arange(2e6) + sum(x)")
         expect_result(page, re.compile("= 24, 44,"))
-        [borrowed] = listed(daemon).keys() - {"x"}
+        [borrowed] = vectors_of(daemon).keys() - {"x"}
         expire(daemon, borrowed)
         page.get_by_role("button", name=".npy").click()
         expect(page.locator("#result .error")).to_contain_text(f"{borrowed} has expired")
@@ -96,20 +83,16 @@ def test_an_expired_result_or_file_gives_no_other_numbers(start_keeping, visit, 
         press_run(page)
         np.testing.assert_array_equal(np.load(download(page, ".npy")), np.arange(2e6) + 24)
 
-        expire(daemon, "x")
-        press_run(page)
-        expect_error(page, "x no longer holds three.json: it was deleted or expired")
-
 
 def test_an_open_page_does_not_keep_a_vector_from_expiring(start_keeping, visit):
     with start_keeping() as daemon:
         page = live(visit(daemon.url))
         daemon.put("a", "[1]", "?ttl=500ms")
         # Each refresh asks for the version of the vector that has an input's name.
-        wait_until(lambda: refresh(page) or not listed(daemon))
+        wait_until(lambda: refresh(page) or not vectors_of(daemon))
 
 
-def test_a_restart_outdates_only_what_it_lost(start_keeping, visit, file):
+def test_a_restart_outdates_nothing_that_is_kept(start_keeping, visit, file):
     with start_keeping() as daemon:
         daemon.put("v", "[1, 2]")
         page = live(visit(daemon.url))
@@ -129,11 +112,12 @@ def test_a_restart_outdates_only_what_it_lost(start_keeping, visit, file):
         refresh(page)
         expect(place_of(page, "big")).to_have_text(re.compile(f"{ON_DEVICE}$"))
         expect(page.locator(".outdated")).to_be_hidden()
-        assert not listed(daemon)["v"]["loaded"]
+        assert not vectors_of(daemon)["v"]["loaded"]
 
         daemon.put("v", "[5, 6]")
         refresh(page)
         expect(page.locator(".outdated")).to_contain_text("v has been replaced")
         page.get_by_role("radio", name="Add two vectors").check()
+        page.locator(".input textarea").nth(1).fill("10")
         press_run(page)
-        expect_error(page, "a no longer holds three.json")
+        expect_result(page, re.compile("17, 18, 19"))

@@ -209,7 +209,7 @@ def test_the_daemons_warnings_show_as_text(own, page, tmp_path):
         page.route(url, amend)
 
     (tmp_path / "three.json").write_text("[7, 8, 9]")
-    amend_replies("**/vectors/a?*", warnings=["<b>Odd</b> file."])
+    amend_replies("**/vectors/a", warnings=["<b>Odd</b> file."])
     choose_file(page, 0, tmp_path / "three.json")
     expect(page.locator(".input .warning").first).to_have_text("<b>Odd</b> file.")
     amend_replies("**/compute", stored=False, warnings=["A <b>later</b> write came first."])

@@ -211,7 +211,7 @@ def test_a_bad_file_gets_the_cause(start, visit, tmp_path):
 def test_a_run_that_waits_for_a_file_never_falls_back_on_the_text(page, tmp_path):
     (tmp_path / "nested.json").write_text("[1, [2]]")
     held = []
-    page.route("**/vectors/a?*", lambda route: held.append(route))
+    page.route("**/vectors/a", lambda route: held.append(route))
     choose_file(page, 0, tmp_path / "nested.json")
     press_run(page)
     page.get_by_role("button", name="Cancel").click()
