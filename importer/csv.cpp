@@ -272,6 +272,49 @@ class CsvFile
     std::vector<size_t> stray_quotes_;            // likewise
 };
 
+// Whether each quote starts a cell, ends one, or is inside one and has `escape` before it.
+bool is_well_quoted(std::string_view text, char escape)
+{
+    auto is_boundary = [&](size_t offset) {
+        return offset >= text.size() || strchr("\t;|, \r\n", text[offset]);
+    };
+    bool is_inside = false;
+    for (size_t at = text.find('"'); at != std::string::npos; at = text.find('"', at + 1)) {
+        if (is_inside && escape == '"' && text.substr(at + 1).starts_with('"'))
+            at++;
+        else if (is_inside && escape != '"' && text[at - 1] == escape)
+            continue;
+        else if (is_boundary(is_inside ? at + 1 : at - 1))
+            is_inside = !is_inside;
+        else
+            return false;
+    }
+    return !is_inside;
+}
+
+// As R's write.table has them. It leaves other backslashes alone, which Arrow's escaping would
+// drop.
+bool has_escaped_quotes(std::string_view text, const Lines &lines)
+{
+    const std::vector<size_t> &starts = lines.starts();
+    std::atomic<bool> has_backslash = false;
+    run_in_parallel(text.starts_with('"') ? starts.size() - 1 : 0, [&](size_t part) {
+        if (text.substr(0, starts[part + 1]).find('\\', starts[part]) != std::string::npos)
+            has_backslash = true;
+    });
+    return has_backslash && is_well_quoted(text, '\\') && !is_well_quoted(text, '"');
+}
+
+// No byte moves, so the lines stay where they are.
+std::string_view double_escaped_quotes(std::string_view text, Pages &copy)
+{
+    copy.resize(text.size());
+    text.copy(copy.data(), text.size());
+    for (size_t at = 0; (at = text.find("\\\"", at)) != std::string::npos; at++)
+        copy.data()[at] = '"';
+    return copy.view();
+}
+
 bool has_nothing(const Draft &draft)
 {
     return std::none_of(draft.pieces.begin(), draft.pieces.end(), std::mem_fn(&Piece::elements));
@@ -284,6 +327,13 @@ void read_csv(std::string_view text, Import &import)
     const Options &options = import.options;
     Table &table = import.table;
     Lines lines(text, CSV_PART_BYTES);
+    Pages copy;
+    if (has_escaped_quotes(text, lines)) {
+        text = double_escaped_quotes(text, copy);
+        table.warnings.emplace_back(
+            "A backslash before a quote is dropped, since the file has "
+            "such quotes inside its cells, as R's write.table writes them.");
+    }
     Layout layout = find_layout(text, lines, options, table.warnings);
     std::vector<Choice> choices = choose_columns(layout.headings, options);
     CsvFile file(text, lines, layout);

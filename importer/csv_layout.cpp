@@ -149,6 +149,10 @@ Split choose_split(std::string_view text, size_t offset, const Options &options)
 {
     if (options.separator)
         return split_by(text, offset, options.separator);
+    // R's write.table starts with "a" "b".
+    size_t quote = text.substr(offset).starts_with('"') ? text.find('"', offset + 1) : text.size();
+    if (quote < text.size() && text.substr(quote).starts_with("\" \""))
+        return split_by(text, offset, ' ');
     std::optional<Split> best;
     for (char separator : SEPARATORS) {
         Split split = split_by(text, offset, separator);

@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from importing import Table
+from programs import save_with_calc, save_with_r
 
 ROWS = 300
 TYPES = {
@@ -60,29 +61,17 @@ def plain(value):
 EXPECTED = {name: [plain(value) for value in FRAME[name].tolist()] for name in FRAME}
 
 
-def rows_of(spell):
-    return [[spell(value) for value in row] for row in FRAME.astype(object).to_numpy().tolist()]
+def as_r(call):
+    return lambda path: save_with_r(FRAME, call, path)
 
 
-def as_r(separator, decimal, row_names):
-    """write.csv, write.csv2, and write.table, which has no heading for the names of rows."""
-
-    def spell(value):
-        if pd.isna(value):
-            return "NA"
-        if isinstance(value, str):
-            return '"' + value.replace('"', '""') + '"'
-        return str(value).upper().replace(".", decimal)
-
-    def save(path):
-        heading = [*row_names, *map(spell, FRAME)]
-        rows = [[f'"{number}"', *row] for number, row in enumerate(rows_of(spell), 1)]
-        path.write_text("".join(separator.join(row) + "\n" for row in [heading, *rows]), "utf-8")
-
-    return save
+def as_calc(locale, separator, encoding, title=()):
+    return lambda path: save_with_calc(FRAME, locale, separator, encoding, path, title)
 
 
-def as_spreadsheet(date_format, truths, encoding, thousands="", above=()):
+def as_excel(date_format, truths, thousands):
+    """Excel runs on no Linux. Its "CSV UTF-8" has a byte order mark, and CRLF but for in cells."""
+
     def spell(value):
         if pd.isna(value):
             return ""
@@ -93,9 +82,9 @@ def as_spreadsheet(date_format, truths, encoding, thousands="", above=()):
         return value.strftime(date_format) if isinstance(value, pd.Timestamp) else value
 
     def save(path):
-        title = [[text] + [""] * (len(TYPES) - 1) for text in above]
-        with path.open("w", encoding=encoding, newline="") as file:
-            csv.writer(file, delimiter=";").writerows([*title, list(FRAME), *rows_of(spell)])
+        rows = [map(spell, row) for row in FRAME.astype(object).to_numpy().tolist()]
+        with path.open("w", encoding="utf-8-sig", newline="") as file:
+            csv.writer(file, delimiter=";").writerows([list(FRAME), *rows])
 
     return save
 
@@ -136,8 +125,6 @@ def save_in_two_gzips(path):
     path.write_bytes(gzip.compress(text[:999]) + gzip.compress(text[999:]))
 
 
-GERMAN = "%d.%m.%Y %H:%M:%S", ("FALSCH", "WAHR")
-FRENCH = "%d/%m/%Y %H:%M:%S", ("FAUX", "VRAI")
 SAVERS = {
     "pandas csv": as_pandas_csv(),
     "pandas csv with its index": as_pandas_csv(index=True),
@@ -167,13 +154,18 @@ SAVERS = {
     "duckdb zstd": as_duckdb("FORMAT csv, COMPRESSION zstd"),
     "duckdb parquet": as_duckdb("FORMAT parquet"),
     "duckdb json": as_duckdb("FORMAT json"),
-    "R write.csv": as_r(",", ".", ['""']),
-    "R write.csv2": as_r(";", ",", ['""']),
-    "R write.table": as_r("\t", ".", []),
-    "German spreadsheet": as_spreadsheet(*GERMAN, "cp1252"),
-    "German report": as_spreadsheet(*GERMAN, "utf-8-sig", ".", ["Flüge 2013", ""]),
-    "French spreadsheet": as_spreadsheet(*FRENCH, "cp1252", "\xa0"),
-    "French report": as_spreadsheet(*FRENCH, "utf-8-sig", "\u202f", ["Vols", "Source : DGAC"]),
+    "R write.csv": as_r("write.csv(frame, path)"),
+    "R write.csv2": as_r("write.csv2(frame, path)"),
+    "R write.table with tabs": as_r(r'write.table(frame, path, sep = "\t")'),
+    # R puts no quotes around a time, and cannot itself read one back from between spaces.
+    "R write.table": as_r("frame$when <- format(frame$when); write.table(frame, path)"),
+    "German Calc": as_calc("de_DE", ";", "windows-1252"),
+    "German Calc report": as_calc("de_DE", ";", "utf-8", ["Flüge 2013", None]),
+    "German Calc with tabs": as_calc("de_DE", "\t", "utf-16"),
+    "French Calc with commas": as_calc("fr_FR", ",", "utf-8"),
+    "French Calc report": as_calc("fr_FR", ";", "windows-1252", ["Vols", "Source : DGAC"]),
+    "German Excel": as_excel("%d.%m.%Y %H:%M:%S", ("FALSCH", "WAHR"), "."),
+    "French Excel": as_excel("%d/%m/%Y %H:%M:%S", ("FAUX", "VRAI"), "\u202f"),
     "zip from the Finder": save_from_finder,
     "two gzips in a row": save_in_two_gzips,
 }
@@ -187,8 +179,10 @@ def read_as_advised(importer, file):
         [options["encoding"]] = re.findall(r"\?encoding=([\w-]+)", table["detail"])
         table = importer.read(file, **options)
     if any('"on_time"' in warning and "?types=" in warning for warning in table.warnings):
-        table = importer.read(file, **options, types="on_time:bool")
-    return table
+        options["types"] = "on_time:bool"
+    if any("?decimal=comma" in warning for warning in table.warnings):
+        options["decimal"] = "comma"
+    return importer.read(file, **options)
 
 
 @pytest.mark.parametrize("saver", SAVERS)
@@ -199,6 +193,22 @@ def test_the_values_are_those_of_the_frame(importer, tmp_path, saver):
     assert table.names == ["column1"] * has_row_names + list(TYPES)
     assert {name: table.type_of(name) for name in TYPES} == TYPES
     assert {name: table[name] for name in TYPES} == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda frame, path: save_with_r(frame, "write.csv2(frame, path)", path),
+        lambda frame, path: save_with_r(frame, "write.table(frame, path, row.names = FALSE)", path),
+        lambda frame, path: save_with_calc(frame, "de_DE", ";", "utf-8", path),
+    ],
+    ids=["R write.csv2", "R write.table", "German Calc"],
+)
+def test_exponents_and_backslashes(importer, tmp_path, save):
+    columns = {"x": [1e5, 1.5e-20, -2.5e30, None], "s": ['5"', r"C:\new", '"a", "b"', r"\"x"]}
+    save(pd.DataFrame(columns), tmp_path / "table")
+    table = importer.read((tmp_path / "table").read_bytes())
+    assert {name: table[name] for name in columns} == columns
 
 
 @pytest.mark.parametrize("format_name", ["csv", "arrow"])
