@@ -19,7 +19,7 @@ add_library(gpuserve_api STATIC
   resources/index.c resources/metrics.c resources/selftest.c resources/telemetry.c
   resources/vector_list.c resources/vector_version.c resources/vectors.c
   tables/description.c tables/device_work.c tables/export.c tables/importer.c tables/load.c
-  tables/memory_file.c tables/process.c tables/summary.c tables/workers.c)
+  tables/huge_pages.c tables/memory_file.c tables/process.c tables/summary.c tables/workers.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON)
 
 set(web ${PROJECT_SOURCE_DIR}/web)

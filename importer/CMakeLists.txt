@@ -30,7 +30,7 @@ endif()
 
 # The daemon's own files give both programs the same dtypes, .npy headers and numbers in JSON.
 add_library(importer_shared OBJECT ../api/formats/json/charconv.cpp ../api/formats/json/float_text.c
-  ../api/formats/npy_header.c ../config/machine.c ../gpu/dtype.c)
+  ../api/formats/npy_header.c ../api/tables/huge_pages.c ../config/machine.c ../gpu/dtype.c)
 add_executable(gpuserve-import all.cpp)
 set_target_properties(gpuserve-import PROPERTIES CXX_STANDARD 20
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

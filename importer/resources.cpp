@@ -18,6 +18,7 @@
 #include "importer/refusal.hpp"
 
 extern "C" {
+#include "api/tables/huge_pages.h"
 #include "config/machine.h"
 }
 
@@ -162,7 +163,7 @@ std::string_view map_input(int descriptor)
     auto bytes = static_cast<size_t>(facts.st_size);
     if (bytes == 0)
         return "";
-    return {mapped(mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor, 0)), bytes};
+    return {mapped(api_huge_pages_map(descriptor, 0, bytes, PROT_READ)), bytes};
 }
 
 char *Output::extend(size_t bytes)
@@ -174,8 +175,8 @@ char *Output::extend(size_t bytes)
     size_ += bytes;
     if (ftruncate(descriptor_, static_cast<off_t>(size_)) != 0)
         throw Refusal{BROKEN, join("Descriptor ", descriptor_, " of the importer cannot grow.")};
-    return lead + mapped(mmap(nullptr, lead + bytes + 1, PROT_READ | PROT_WRITE, MAP_SHARED,
-                              descriptor_, static_cast<off_t>(start - lead)));
+    return lead + mapped(api_huge_pages_map(descriptor_, start - lead, lead + bytes + 1,
+                                            PROT_READ | PROT_WRITE));
 }
 
 // The kernel's limit leaves out shared pages, so private ones that are never touched stand in.
@@ -183,6 +184,32 @@ void Output::claim(size_t bytes)
 {
     if (bytes > 0)
         map_private(bytes);
+}
+
+void Output::allocate(std::span<const std::span<char>> ranges)
+{
+    std::vector<std::span<char>> parts;
+    size_t bytes = 0;
+    for (std::span<char> range : ranges) {
+        bytes += range.size();
+        for (; !range.empty(); range = range.subspan(parts.back().size()))
+            parts.push_back(
+                range.first(std::min(range.size(), 1 + to_huge_page(range.data() + 1))));
+    }
+    claim(bytes);
+    run_in_parallel(parts.size(), [&](size_t index) {
+        std::span<char> part = parts[index];
+        if (part.size() == API_HUGE_PAGE_BYTES) {
+            part[0] = 0; // a merge needs one page to start from
+            api_huge_pages_merge(part.data());
+        }
+        populate(part.data(), part.size());
+    });
+}
+
+size_t Output::to_huge_page(const char *address)
+{
+    return -reinterpret_cast<uintptr_t>(address) % API_HUGE_PAGE_BYTES;
 }
 
 // One call costs much less than a fault for each page. Before Linux 5.14 it does nothing.

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <string_view>
 
 namespace importer
@@ -64,6 +65,10 @@ class Output
     // These two come before a write, on any thread. The first counts it against the limit.
     static void claim(size_t bytes);
     static void populate(char *start, size_t bytes);
+    // Does both on all threads, with huge pages where they fit. The ranges must be unwritten.
+    static void allocate(std::span<const std::span<char>> ranges);
+    // The bytes from there to the start of a huge page, which may be 0.
+    static size_t to_huge_page(const char *address);
 
   private:
     int descriptor_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "base/common.h"
 #include "importer/cells.hpp"
@@ -13,6 +14,8 @@ namespace
 {
 
 constexpr size_t ALIGNMENT_BYTES = 64;
+constexpr size_t LONG_COLUMN_BYTES = 16 * MIB;
+constexpr size_t ROUND_BYTES_PER_THREAD = 4 * MIB;
 
 char *add_region(size_t bytes, size_t &offset, Output &output)
 {
@@ -105,7 +108,27 @@ struct Destination {
     Column column;
     char *elements = nullptr;
     std::vector<int32_t> codes = {};
+    size_t allocated_bytes = 0;
+
+    // What it lacks for its first rows. A long column can afford to finish a huge page early.
+    std::span<char> take_range(size_t first_rows, size_t rows)
+    {
+        size_t bytes = rows * gpu_dtype_bytes(column.dtype);
+        size_t end = first_rows * gpu_dtype_bytes(column.dtype);
+        if (bytes >= LONG_COLUMN_BYTES)
+            end = std::min(end + Output::to_huge_page(elements + end), bytes);
+        return {elements + std::exchange(allocated_bytes, end), elements + end};
+    }
 };
+
+void copy_piece(const Piece &piece, size_t first_row, const Destination &to)
+{
+    char *out = to.elements + first_row * gpu_dtype_bytes(to.column.dtype);
+    if (to.column.kind == Kind::CATEGORY)
+        copy_codes(piece, to.codes.data(), to.column.dtype, out);
+    else
+        copy_numbers(piece, to.column, first_row, out);
+}
 
 Destination lay_out(Draft &draft, size_t rows, Output &output)
 {
@@ -159,19 +182,23 @@ void add_columns(std::span<Draft> drafts, Table &table, Output &output)
         table.columns.push_back(destinations.back().column);
         row_bytes += gpu_dtype_bytes(table.columns.back().dtype);
     }
-    run_in_parallel(first_rows.size() - 1, [&](size_t block) {
-        Output::claim((first_rows[block + 1] - first_rows[block]) * row_bytes);
-        for (size_t place = 0; place < drafts.size(); place++) {
-            const auto &[column, elements, codes] = destinations[place];
-            Piece piece = std::move(drafts[place].pieces[block]);
-            char *out = elements + first_rows[block] * gpu_dtype_bytes(column.dtype);
-            Output::populate(out, piece.rows * gpu_dtype_bytes(column.dtype));
-            if (column.kind == Kind::CATEGORY)
-                copy_codes(piece, codes.data(), column.dtype, out);
-            else
-                copy_numbers(piece, column, first_rows[block], out);
-        }
-    });
+    // In rounds, so that the output grows no faster than the pieces are freed.
+    size_t round_rows = size_divide_up(thread_count() * ROUND_BYTES_PER_THREAD, row_bytes);
+    for (size_t first = 0, end = 0; end + 1 < first_rows.size(); first = end) {
+        while (end + 1 < first_rows.size() &&
+               (first_rows[end] - first_rows[first] < round_rows || end - first < thread_count()))
+            end++;
+        std::vector<std::span<char>> ranges;
+        ranges.reserve(destinations.size());
+        for (Destination &destination : destinations)
+            ranges.push_back(destination.take_range(first_rows[end], table.rows));
+        Output::allocate(ranges);
+        run_in_parallel(end - first, [&](size_t index) {
+            for (size_t place = 0; place < drafts.size(); place++)
+                copy_piece(std::exchange(drafts[place].pieces[first + index], {}),
+                           first_rows[first + index], destinations[place]);
+        });
+    }
 }
 
 void leave_out(const Choice &choice, std::string_view reason, Table &table)

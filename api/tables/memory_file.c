@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "api/tables/huge_pages.h"
+
 /* The system frees this much in about a tenth of a millisecond. */
 #define SHORT_FILE_BYTES MIB
 
@@ -44,7 +46,7 @@ void api_memory_file_destroy(struct api_memory_file *file)
 {
     if (!file)
         return;
-    gpu_pool_uncount(file->service->memory.pool, file->bytes);
+    gpu_pool_uncount(file->service->memory.pool, file->bytes + file->spare_bytes);
     file->closing = (struct base_task){.run = close_file, .context = file, .subtask_count = 1};
     if (file->bytes > SHORT_FILE_BYTES)
         base_task_runner_post(file->service->long_tasks, &file->closing);
@@ -63,18 +65,38 @@ enum api_status api_memory_file_check_fits(const struct api_service *service, si
                     service->memory.max_memory_bytes);
 }
 
+/* Once the file reaches into another huge page, if max-memory has room for the rest of that. */
+static void enlarge_last_page(struct api_memory_file *file)
+{
+    struct gpu_error error;
+    size_t end = size_round_up(file->bytes, API_HUGE_PAGE_BYTES);
+    if (gpu_pool_count(file->service->memory.pool, end - file->bytes, &error))
+        return;
+    file->spare_bytes = end - file->bytes;
+    void *page =
+        api_huge_pages_map(file->fd, end - API_HUGE_PAGE_BYTES, API_HUGE_PAGE_BYTES, PROT_READ);
+    if (page == MAP_FAILED)
+        return;
+    api_huge_pages_merge(page);
+    munmap(page, API_HUGE_PAGE_BYTES);
+}
+
 enum api_status api_memory_file_append(struct api_memory_file *file, const void *data, size_t bytes,
                                        struct api_problem *problem)
 {
     struct gpu_error error;
+    size_t counted_bytes = size_min(bytes, file->spare_bytes);
+    size_t page_end = size_round_up(size_max(file->bytes, 1), API_HUGE_PAGE_BYTES);
     enum api_status status =
         api_memory_file_check_fits(file->service, file->bytes + bytes, problem);
     if (!status)
-        status = api_check_gpu(gpu_pool_count(file->service->memory.pool, bytes, &error), &error,
-                               problem);
+        status =
+            api_check_gpu(gpu_pool_count(file->service->memory.pool, bytes - counted_bytes, &error),
+                          &error, problem);
     if (status)
         return status;
     file->bytes += bytes;
+    file->spare_bytes -= counted_bytes;
     for (const char *next = data; bytes > 0;) {
         ssize_t written = write(file->fd, next, bytes);
         if (written < 0)
@@ -82,6 +104,8 @@ enum api_status api_memory_file_append(struct api_memory_file *file, const void 
         next += written;
         bytes -= (size_t)written;
     }
+    if (file->bytes > page_end)
+        enlarge_last_page(file);
     return API_OK;
 }
 

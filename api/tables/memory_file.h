@@ -7,7 +7,8 @@
 struct api_memory_file {
     struct api_service *service;
     int fd;
-    size_t bytes; /* that are counted */
+    size_t bytes;       /* that are counted */
+    size_t spare_bytes; /* the rest of its last huge page, which is counted too */
     void *mapping;
     struct base_task closing;
 };

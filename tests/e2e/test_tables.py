@@ -245,6 +245,21 @@ def test_a_refused_or_cut_off_upload_leaves_the_old_table(start):
         assert_is_old(daemon)
 
 
+def test_an_upload_keeps_its_bytes_and_counts_its_huge_pages(start):
+    numbers = np.random.default_rng(2).random(MIB)
+    file = as_parquet(pd.DataFrame({"a": numbers}))
+    head = f"PUT /tables/t HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(file)}\r\n\r\n"
+    with start() as daemon:
+        with daemon.open_socket() as sock:
+            sock.sendall(head.encode() + file[: 3 * MIB])
+            wait_until(lambda: daemon.metrics()["gpuserve_job_memory_used_bytes"] >= 4 * MIB)
+            sock.sendall(file[3 * MIB :])
+            assert sock.recv(99).startswith(b"HTTP/1.1 201")
+        assert daemon.compute("a", table="t", store="v").status == 200
+        assert np.array_equal(download(daemon, "v"), numbers)
+        assert_nothing_is_left(daemon)
+
+
 def test_too_little_memory_for_any_importer(start):
     with start("--max-memory", "1MiB") as daemon:
         send_table(daemon, "t", OLD).assert_problem(413, "job_too_large", says="--max-memory")

@@ -176,3 +176,14 @@ def test_periods_of_pandas_are_not_numbers_in_silence(importer):
     table = importer.read(frame.to_parquet())
     assert table["month"] == [12, 13]
     assert "to_timestamp" in table.warnings[0]
+
+
+def test_long_columns_are_whole_across_huge_pages(importer):
+    numbers = np.arange(2_500_001)
+    codes = (numbers % 3).astype("int8")
+    labelled = pa.DictionaryArray.from_arrays(codes, ["a", "b", "c"])
+    file = as_stream({"c": labelled, "n": numbers, "x": numbers / 3})
+    # With this much it has two threads at most, and fills a column in several rounds.
+    table = importer.read(file, memory_bytes=100 << 20)
+    for name, values in {"c": codes, "n": numbers, "x": numbers / 3}.items():
+        assert np.array_equal(table.array(name), values), name
