@@ -21,7 +21,7 @@ add_library(gpuserve_api STATIC
   resources/deletion.c resources/functions.c resources/tables.c
   resources/index.c resources/metrics.c resources/selftest.c resources/telemetry.c
   resources/vector_list.c resources/vector_version.c resources/vectors.c
-  tables/description.c tables/export.c tables/importer.c tables/load.c
+  tables/description.c tables/export.c tables/huge_pages.c tables/importer.c tables/load.c
   tables/memory_file.c tables/process.c tables/summary.c tables/workers.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON PkgConfig::ZLIB)
 
