@@ -1,4 +1,4 @@
-"""Runs mixed jobs, racing writes, bad input and disconnects, and checks every reply."""
+"""Runs mixed jobs, racing writes, bad input, disconnects and kills, and checks every reply."""
 
 import argparse
 import tempfile
@@ -13,6 +13,7 @@ from load import Wrk
 from probes import MIB, SETTLE_SECONDS, memory_bytes
 from servers import Server, start_gpuserve
 from soak_clients import COUNTER, COUNTER_LENGTH, Client, require, to_npy
+from soak_kills import kill_at_random
 from workloads import RAW, Workload, make_job
 
 ROUNDS = 6
@@ -71,6 +72,7 @@ def main() -> None:
     parser.add_argument("--wrk", default="wrk")
     parser.add_argument("--seconds", type=int, default=180, help="under load")
     parser.add_argument("--overload", action="store_true", help="offer ten times max-memory")
+    parser.add_argument("--kills", type=int, default=1000, help="of a daemon with a data folder")
     options = parser.parse_args()
 
     flags = ["--max-memory", f"{OVERLOAD_MEMORY_MIB}MiB"] if options.overload else []
@@ -104,7 +106,9 @@ def main() -> None:
     growth_mib = min(rests[ROUNDS // 2 :])[0] - min(rests[: ROUNDS // 2])[0]
     require(growth_mib < ALLOWED_GROWTH_MIB, "memory grew")
     require(rests[-1][1] == rests[0][1], "descriptors grew")
-    print("No reply was wrong or missing.")
+    print("No reply was wrong or missing.", flush=True)
+    if options.kills and not options.overload:
+        kill_at_random(options.gpuserve, options.kills, seed=0)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,12 @@ target_link_libraries(unit_tests PRIVATE gpuserve_server gpuserve_hardware PkgCo
 add_executable(every_float every_float.c float_check.cpp)
 target_link_libraries(every_float PRIVATE gpuserve_api m)
 
+# A sanitizer would take its lock for an order among the daemon's threads, and miss races.
+add_library(disk_faults MODULE fakes/disk_faults.c)
+target_compile_options(disk_faults PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(disk_faults PRIVATE -fno-sanitize=all)
+target_link_libraries(disk_faults PRIVATE ${CMAKE_DL_LIBS})
+
 if(GPUSERVE_HAS_CUDA)
   # The whole daemon, down to its CUDA calls, over a runtime that needs no GPU.
   add_executable(gpuserve_fake_cuda ${PROJECT_SOURCE_DIR}/server/main.c

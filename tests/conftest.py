@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from disk import Disk
 from harness import ROOT, Daemon
 from machine import Machine
 
@@ -85,6 +86,11 @@ def fake_binary(built_fake):
 @pytest.fixture
 def start_fake(fake_binary):
     return lambda *flags, **variables: Daemon([fake_binary, *flags], variables)
+
+
+@pytest.fixture
+def disk(tmp_path, command, built_fake):
+    return Disk(tmp_path, command, built_fake("libdisk_faults.so"))
 
 
 @pytest.fixture
