@@ -26,7 +26,7 @@ LONGEST_LIFE_SECONDS = 0.25
 # The data is about twice this, so some is always leaving the device or being loaded.
 VECTOR_MEMORY = "4MiB"
 LONGEST_VECTOR, LONGEST_TABLE = 200_000, 2000
-VALUE_FOLDER = re.compile(r"(vector|table)-[0-9a-f]+-[0-9a-f]+")
+VALUE_FOLDER = re.compile(r"(vector|table)-[0-9a-f]+-[0-9]+")
 LABELS = ["ant", "bee", "cat"]
 
 Version = int | None  # every value follows from its version, and None is no value

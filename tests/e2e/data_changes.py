@@ -2,18 +2,21 @@
 
 import io
 import json
+import select
 from collections.abc import Callable
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from vectors import NPY, RAW, npy
+from harness import MIB, Reply, wait_until
+from vectors import NPY, npy
 
 OLD = npy(np.arange(5, dtype="int32"))
 NEW = npy(np.linspace(0, 1, 7))
-# An upload's buffer is a quarter of max-memory, so this fills it several times.
-LITTLE_MEMORY = ("--max-memory", "1MiB")
-LONG = np.arange(200_000, dtype="int32")
+# The daemon starts to write an upload once 16 MiB have reached the device, 4 MiB at a time.
+EARLY_BYTES = 20 * MIB + 1000
+LONG = npy(np.arange((EARLY_BYTES + 1000) // 8))
 SOURCE = {"n": [0, 1, 2], "parity": ["even", "odd", "even"]}
 BYSTANDERS = {"/vectors/other": npy(np.arange(3.0)), "/tables/source": SOURCE}
 
@@ -54,13 +57,35 @@ def assert_holds(daemon, values):
     assert [path for path, value in values.items() if read(daemon, path) != value] == []
 
 
+@contextmanager
+def begun_upload(daemon, name):
+    """Sends most of LONG, and waits until the disk has had some of it or has met a fault."""
+    head = f"PUT /vectors/{name} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {NPY}\r\n"
+    calls = daemon.disk.watch()
+    with daemon.open_socket() as sock:
+        sock.sendall(f"{head}Content-Length: {len(LONG)}\r\n\r\n".encode())
+        sock.sendall(memoryview(LONG)[:EARLY_BYTES])
+        wait_until(
+            lambda: (
+                any(call.kind == "flush" or call.planted for call in calls())
+                or select.select([sock], [], [], 0)[0]
+            )
+        )
+        yield sock
+
+
+def stream(daemon, name):
+    with begun_upload(daemon, name) as sock:
+        sock.sendall(LONG[EARLY_BYTES:])
+        return Reply.read(sock)
+
+
 @dataclass(frozen=True)
 class Change:
     kind: str
     old: object
     new: object
     make: Callable
-    flags: tuple = ()
     is_temporary: bool = False
 
     def path(self, name):
@@ -89,13 +114,7 @@ CHANGES = {
         npy(np.array([1.5, 2.5])),
         lambda daemon, name: daemon.put(name, b"[1.5, 2.5]"),
     ),
-    "streamed upload": Change(
-        "vectors",
-        OLD,
-        npy(LONG),
-        lambda daemon, name: daemon.put(name, LONG.tobytes(), "?dtype=int32", Content_Type=RAW),
-        flags=LITTLE_MEMORY,
-    ),
+    "streamed upload": Change("vectors", OLD, LONG, stream),
     "table with a category": Change(
         "tables",
         OLD_TABLE,

@@ -5,13 +5,14 @@ import os
 import re
 import signal
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from harness import Daemon
 
-CHANGING = "mkdir,create,write,flush,sync,link,rename,remove"
+CHANGING = "mkdir,create,truncate,write,flush,sync,link,rename,remove"
 EVERY_KIND = f"{CHANGING},open,stat,probe,read,close"
-VALUE_FOLDER = re.compile(r"(?P<name>(vector|table)-[0-9a-f]+)-(?P<order>[0-9a-f]+)")
+VALUE_FOLDER = re.compile(r"(?P<name>(vector|table)-[0-9a-f]+)-(?P<order>[0-9]+)")
 FOR_EVER = 2**62
 
 
@@ -42,7 +43,9 @@ class Disk:
         }
 
     def start(self, *flags):
-        return Daemon([*self.command, *flags], self.variables)
+        daemon = Daemon([*self.command, *flags], self.variables)
+        daemon.disk = self
+        return daemon
 
     @contextmanager
     def start_then_kill(self, *flags):
@@ -54,21 +57,25 @@ class Disk:
             finally:
                 daemon.process.kill()
 
-    def calls(self, offset=0):
+    def calls(self, offset_bytes=0):
         with self.log.open() as log:
-            log.seek(offset)
+            log.seek(offset_bytes)
             rows = [line[:-1].split("\t") for line in log if line.endswith("\n")]
         return [Call(thread, kind, int(error), *rest) for thread, kind, error, *rest in rows]
+
+    def watch(self):
+        """Gives a function that lists the calls from now on."""
+        return partial(self.calls, self.log.stat().st_size)
 
     @contextmanager
     def planted(self, action, first=1, last=FOR_EVER, error=0, kinds=CHANGING):
         """Gives a function that lists the calls which have met the fault."""
-        offset = self.log.stat().st_size
+        calls = self.watch()
         draft = self.plan.with_suffix(".new")
         draft.write_text(f"{next(self.serials)} {action} {kinds} {first} {last} {error}")
         draft.rename(self.plan)
         try:
-            yield lambda: [call for call in self.calls(offset) if call.planted]
+            yield lambda: [call for call in calls() if call.planted]
         finally:
             self.plan.unlink()
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import product
 
-from disk import VALUE_FOLDER
+from disk import CHANGING, VALUE_FOLDER
 
 
 class UnsafeError(AssertionError):
@@ -80,6 +80,9 @@ class Model:
                 file.is_spoilt |= file.is_unsynced or call.kind == "write"
         elif call.kind in ("mkdir", "create"):
             self.add(call.path, is_unsynced=call.kind == "create")
+        elif call.kind == "truncate":
+            self.add(call.path, is_unsynced=True)
+            self.find(call.path).is_spoilt = False
         elif call.kind == "link":
             self.add(call.second_path, is_unsynced=True)
         elif call.kind == "write":
@@ -100,7 +103,7 @@ class Model:
         claims = defaultdict(dict)
         for entry in self.root.child("data").children:
             for found in filter(None, map(VALUE_FOLDER.fullmatch, entry.possible_names - {None})):
-                value = (int(found["order"], 16), found[0])
+                value = (int(found["order"]), found[0])
                 claims[found["name"]][value] = entry.is_settled()
         return {
             name: {
@@ -142,7 +145,7 @@ def check_power_cuts(calls, may_be_in_doubt=False):
                 if has_changed:
                     model.check_reply(may_be_in_doubt)
                 has_changed = False
-            elif call.kind in ("mkdir", "create", "link", "write", "sync", "remove", "rename"):
+            elif call.kind in CHANGING.split(","):
                 model.apply(call)
                 has_changed = True
                 if model.root.child("data"):

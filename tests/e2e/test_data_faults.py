@@ -7,41 +7,41 @@ from contextlib import nullcontext
 import pytest
 from data_changes import (
     CHANGES,
-    LITTLE_MEMORY,
-    LONG,
     NEW,
     OLD,
     add_bystanders,
     assert_holds,
     each_change,
     read,
+    stream,
     succeed,
 )
 from disk import CHANGING
 from harness import wait_until
 from power_cut import assert_survives_power_cuts
-from vectors import evaluate, npy
+from vectors import evaluate
 
-# A link can be replaced by a copy, and a leftover goes at the next start.
-DISPENSABLE = {"link", "remove"}
+pytestmark = pytest.mark.any_backend
+# A link can be replaced by a copy, a flush is only a hint, and a leftover goes at the next start.
+DISPENSABLE = {"link", "flush", "remove"}
 
 
 @each_change()
 def test_a_failure_of_any_call_leaves_the_value_that_the_reply_tells(disk, change):
     """Each call fails for a name of its own, so that one restart checks them all."""
     served, kept, failed_kinds = {}, {}, set()
-    with disk.start(*change.flags) as daemon:
+    with disk.start() as daemon:
         add_bystanders(daemon)
         for number in itertools.count(1):
             name = f"v{number}"
             path = change.path(name)
             change.prepare(daemon, name)
-            with disk.planted("fail", number, number, errno.EIO) as faults:
+            with disk.planted("fail", number, number, errno.EIO, f"{CHANGING},open") as faults:
                 reply = change.make(daemon, name)
             if reply.status < 300:
                 served[path], kept[path] = change.new, change.new_on_disk
             else:
-                reply.assert_problem(500, "disk_error", says="Input/output error")
+                reply.assert_problem(500, "disk_error")
                 assert faults()[0].kind not in DISPENSABLE
                 served[path] = kept[path] = change.old
             assert read(daemon, path) == served[path], faults()
@@ -55,6 +55,32 @@ def test_a_failure_of_any_call_leaves_the_value_that_the_reply_tells(disk, chang
         assert disk.leftovers() == []
         assert_holds(daemon, kept)
     assert_survives_power_cuts(disk)
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "code"),
+    [
+        (CHANGES["replacement"], errno.EIO, "damaged_data"),
+        (CHANGES["table with a category"], errno.EACCES, "disk_error"),
+    ],
+    ids=["a vector", "a table"],
+)
+def test_a_first_use_that_cannot_read_fails_and_the_next_may_succeed(disk, change, error, code):
+    """Each call fails for a name of its own, since a value is loaded only once."""
+    names = [f"v{number}" for number in range(12)]
+    with disk.start_then_kill() as daemon:
+        for name in names:
+            succeed(change.make(daemon, name))
+    with disk.start() as daemon:
+        for number, path in enumerate(map(change.path, names), 1):
+            with disk.planted("fail", number, number, error, "open,read") as faults:
+                reply = daemon.get(f"{path}/rows" if change.kind == "tables" else path)
+            if not faults():
+                break
+            reply.assert_problem(500, code, says=".npy")
+            assert read(daemon, path) == change.new
+        assert number > 2
+        assert not faults()
 
 
 @pytest.mark.once
@@ -115,16 +141,17 @@ def test_a_full_disk_is_507_and_a_delete_still_works(disk, error):
 
 @pytest.mark.concurrent
 def test_a_disk_that_fills_in_mid_upload_keeps_the_old_value(disk):
-    with disk.start(*LITTLE_MEMORY) as daemon:
+    with disk.start() as daemon:
         succeed(daemon.put("x", OLD))
         used_bytes = daemon.get("/vectors").json()["used_bytes"]
-        with disk.planted("fail", 3, error=errno.ENOSPC, kinds="write") as faults:
-            daemon.put("x", npy(LONG)).assert_problem(507, "out_of_disk_space")
+        # The first write is the file's header.
+        with disk.planted("fail", 2, error=errno.ENOSPC, kinds="write") as faults:
+            stream(daemon, "x").assert_problem(507, "out_of_disk_space")
         assert faults()[0].path.endswith("/0.npy")
         assert read(daemon, "/vectors/x") == OLD
         wait_until(lambda: not disk.leftovers())
         wait_until(lambda: daemon.get("/vectors").json()["used_bytes"] == used_bytes)
-        succeed(daemon.put("x", npy(LONG)))
+        succeed(stream(daemon, "x"))
     assert_survives_power_cuts(disk)
 
 

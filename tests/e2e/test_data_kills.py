@@ -19,7 +19,7 @@ def test_a_kill_at_any_call_leaves_the_old_value_or_the_new(disk, change):
     with disk.start_then_kill() as daemon:
         add_bystanders(daemon)
     for number in itertools.count(1):
-        with disk.start_then_kill(*change.flags) as daemon:
+        with disk.start_then_kill() as daemon:
             assert disk.leftovers() == []
             value = read(daemon, path)
             assert value in possible

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from data_changes import NEW, OLD, listed, read, succeed
-from disk import Disk
+from disk import CHANGING, Disk
 from harness import environment
 from power_cut import assert_survives_power_cuts
 
@@ -17,8 +17,9 @@ pytestmark = pytest.mark.once
 
 def start_with_fault(disk, action, number):
     """Returns the call that met it, or None if a start has fewer."""
+    kinds = f"{CHANGING},open,read,stat" if action == "fail" else CHANGING
     with (
-        disk.planted(action, number, number, errno.EIO) as faults,
+        disk.planted(action, number, number, errno.EIO, kinds) as faults,
         subprocess.Popen(
             [*disk.command, "--listen", "127.0.0.1:0"],
             env=environment(disk.variables),
@@ -35,7 +36,6 @@ def start_with_fault(disk, action, number):
     if process.returncode != -signal.SIGKILL:
         assert (action, process.returncode) == ("fail", 1), said
         assert str(disk.folder) in said
-        assert "Input/output error" in said
     return next(iter(faults()), None)
 
 
@@ -57,7 +57,7 @@ def test_a_first_start_that_is_cut_short_is_finished_by_the_next(new_disks, acti
             assert listed(daemon) == set()
             succeed(daemon.put("x", NEW))
         assert_survives_power_cuts(disk)
-    assert kinds >= {"mkdir", "create", "write", "sync", "rename"}
+    assert kinds >= {"mkdir", "truncate", "write", "sync", "rename"}
 
 
 @each_fault

@@ -6,19 +6,18 @@ import pytest
 from data_changes import (
     BYSTANDERS,
     CHANGES,
-    LITTLE_MEMORY,
-    LONG,
     NEW,
     OLD,
     add_bystanders,
     assert_holds,
+    begun_upload,
     listed,
     read,
     succeed,
 )
 from disk import EVERY_KIND
 from harness import wait_until
-from vectors import evaluate, npy
+from vectors import evaluate
 
 pytestmark = pytest.mark.concurrent
 CROWD = 12  # requests that wait, which is more than the daemon has threads of any kind
@@ -101,14 +100,11 @@ def test_a_name_serves_its_old_value_until_the_new_one_is_safe(disk, kind):
 
 
 def test_an_upload_that_is_left_while_the_disk_is_stuck_leaves_nothing(disk):
-    body = npy(LONG)
-    head = f"PUT /vectors/x HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
-    with disk.start(*FLAGS, *LITTLE_MEMORY) as daemon:
+    with disk.start(*FLAGS) as daemon:
         succeed(daemon.put("x", OLD))
         with disk.planted("hold", kinds="write") as held:
-            with daemon.open_socket() as sock:
-                sock.sendall(head.encode() + body[: len(body) // 2])
-                wait_until(held)
+            with begun_upload(daemon, "x"):
+                assert held()
             assert disk.leftovers()
             assert read(daemon, "/vectors/x") == OLD
         wait_until(lambda: not disk.leftovers())

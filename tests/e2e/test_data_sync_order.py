@@ -23,7 +23,7 @@ def needless_syncs(calls, start=0):
 
 @each_change()
 def test_a_change_has_every_sync_that_it_needs_and_needs_each(disk, change):
-    with disk.start_then_kill(*change.flags) as daemon:
+    with disk.start_then_kill() as daemon:
         add_bystanders(daemon)
         change.prepare(daemon, "x")
         start = len(disk.calls())

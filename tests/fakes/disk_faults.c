@@ -190,7 +190,7 @@ static void end(struct call *call, bool has_failed)
 #define ON_TWO_NAMES(function, parameters, arguments, kind)                                        \
     WATCH(int, function, parameters, arguments, kind, fd, name,                                    \
           find_in_folder(to_fd, to_name, call.second_path))
-#define OPEN_KIND (flags & O_CREAT ? "create" : "open")
+#define OPEN_KIND (flags & O_TRUNC ? "truncate" : flags & O_CREAT ? "create" : "open")
 #define OPEN(function, parameters, arguments, fd)                                                  \
     WATCH(int, function, parameters, arguments, OPEN_KIND, fd, name, va_list more;                 \
           va_start(more, flags);                                                                   \
