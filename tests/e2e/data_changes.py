@@ -148,5 +148,9 @@ CHANGES = {
 
 
 def each_change(*titles):
-    titles = titles or list(CHANGES)
-    return pytest.mark.parametrize("change", [CHANGES[title] for title in titles], ids=titles)
+    """A long upload is slow to repeat under sanitizers, which meet it in other tests."""
+    marks = {"streamed upload": pytest.mark.once}
+    return pytest.mark.parametrize(
+        "change",
+        [pytest.param(CHANGES[t], id=t, marks=marks.get(t, ())) for t in titles or CHANGES],
+    )

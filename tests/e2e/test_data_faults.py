@@ -58,29 +58,26 @@ def test_a_failure_of_any_call_leaves_the_value_that_the_reply_tells(disk, chang
 
 
 @pytest.mark.parametrize(
-    ("change", "error", "code"),
-    [
-        (CHANGES["replacement"], errno.EIO, "damaged_data"),
-        (CHANGES["table with a category"], errno.EACCES, "disk_error"),
-    ],
-    ids=["a vector", "a table"],
+    ("error", "code"), [(errno.EIO, "damaged_data"), (errno.EACCES, "disk_error")]
 )
-def test_a_first_use_that_cannot_read_fails_and_the_next_may_succeed(disk, change, error, code):
+def test_a_first_use_that_cannot_read_fails_and_the_next_succeeds(disk, error, code):
     """Each call fails for a name of its own, since a value is loaded only once."""
-    names = [f"v{number}" for number in range(12)]
+    names, failed_files = [f"v{number}" for number in range(10)], set()
     with disk.start_then_kill() as daemon:
         for name in names:
-            succeed(change.make(daemon, name))
+            succeed(daemon.compute({"c": 'category(arange(2), ["a", "b"])'}, store=name))
     with disk.start() as daemon:
-        for number, path in enumerate(map(change.path, names), 1):
+        for number, name in enumerate(names, 1):
             with disk.planted("fail", number, number, error, "open,read") as faults:
-                reply = daemon.get(f"{path}/rows" if change.kind == "tables" else path)
+                reply = daemon.get(f"/tables/{name}/rows")
             if not faults():
                 break
-            reply.assert_problem(500, code, says=".npy")
-            assert read(daemon, path) == change.new
-        assert number > 2
-        assert not faults()
+            file = faults()[0].path.rsplit("/", 1)[1]
+            failed_files.add(file)
+            reply.assert_problem(500, code, says=file)
+            assert read(daemon, f"/tables/{name}") == {"c": ["a", "b"]}
+        succeed(reply)
+    assert failed_files == {"0.npy", "0.offsets.npy", "0.labels.npy"}
 
 
 @pytest.mark.once

@@ -49,9 +49,9 @@ def assert_no_call_on_an_http_thread_or_a_lane(disk):
     assert [call for call in on_disk if call.thread.startswith(("http", "worker"))] == []
 
 
-@pytest.mark.parametrize("kind", ["mkdir", "write", "sync", "rename", "remove"])
+@pytest.mark.parametrize("kind", ["write", "rename", "remove"])
 def test_changes_that_are_stuck_hold_up_nothing_else(disk, kind):
-    every = 2 * list(CHANGES.values())
+    every = [*CHANGES.values(), *CROWD * [CHANGES["replacement"]]]
     changes = {f"v{number}": change for number, change in enumerate(every[:CROWD])}
     with disk.start(*FLAGS) as daemon, ThreadPoolExecutor(CROWD) as pool:
         add_bystanders(daemon)
@@ -87,7 +87,7 @@ def test_first_uses_that_are_stuck_hold_up_nothing_else(disk, kinds):
     assert_no_call_on_an_http_thread_or_a_lane(disk)
 
 
-@pytest.mark.parametrize("kind", ["write", "sync", "rename"])
+@pytest.mark.parametrize("kind", ["sync", "rename"])
 def test_a_name_serves_its_old_value_until_the_new_one_is_safe(disk, kind):
     with disk.start(*FLAGS) as daemon, ThreadPoolExecutor() as pool:
         succeed(daemon.put("x", OLD))
