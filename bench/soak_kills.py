@@ -6,23 +6,27 @@ import io
 import os
 import random
 import re
+import signal
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
-from servers import start_gpuserve
+from servers import Server, start_gpuserve
 from soak_clients import NPY, PATIENCE_SECONDS, Vector, require, to_npy
 from workloads import RAW
 
 WRITERS, READERS, NAMES_EACH = 3, 2, 4
-LONGEST_LIFE_SECONDS = 0.25
+# A life is counted in writers' requests, so that a slow machine gets through as many. The kill
+# comes a little after the last, or it would always meet that writer between two requests.
+MOST_REQUESTS, LONGEST_DELAY_SECONDS = 40, 0.005
 # The data is about twice this, so some is always leaving the device or being loaded.
 VECTOR_MEMORY = "4MiB"
 LONGEST_VECTOR, LONGEST_TABLE = 200_000, 2000
@@ -177,14 +181,41 @@ class Writer:
             self.served[path] = self.on_disk[path] = found
 
 
-def act_until_killed(act: Callable[[int], str], port: int) -> Counter[str]:
+def act_until_killed(
+    act: Callable[[int], str], port: int, progress: threading.Semaphore
+) -> Counter[str]:
     counts: Counter[str] = Counter()
-    with suppress(ConnectionError, http.client.HTTPException):
+    try:
         while True:
             try:
-                counts[act(port)] += 1
+                counts[name := act(port)] += 1
+                if name != "read":
+                    progress.release()
             except NoRoomError:
                 counts["no room"] += 1
+    except (ConnectionError, http.client.HTTPException):
+        return counts
+    finally:
+        progress.release(MOST_REQUESTS)
+
+
+def run_and_kill(
+    server: Server, actors: list[Callable[[int], str]], chance: random.Random
+) -> Counter[str]:
+    progress = threading.Semaphore(0)
+    with ThreadPoolExecutor(len(actors)) as pool:
+        runs = [pool.submit(act_until_killed, act, server.port, progress) for act in actors]
+        try:
+            for _ in range(chance.randrange(MOST_REQUESTS)):
+                require(progress.acquire(timeout=PATIENCE_SECONDS), "no change is answered")
+            time.sleep(chance.uniform(0, LONGEST_DELAY_SECONDS))
+            has_ended_early = any(run.done() for run in runs)
+        finally:
+            server.process.kill()
+    ending = os.waitid(os.P_PID, server.process.pid, os.WEXITED | os.WNOWAIT)
+    require(ending and ending.si_status == signal.SIGKILL, f"the daemon crashed: {ending}")
+    counts = sum((run.result() for run in runs), Counter[str]())
+    require(not has_ended_early, "the daemon dropped a connection")
     return counts
 
 
@@ -212,8 +243,9 @@ def kill_at_random(binary: str, kills: int, seed: int) -> None:
         read_version(port, random.choice(paths))
         return "read"
 
-    actors = [writer.act for writer in writers] + READERS * [read_any]
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(actors)) as pool:
+    actors: list[Callable[[int], str]] = [writer.act for writer in writers]
+    actors += READERS * [read_any]
+    with tempfile.TemporaryDirectory() as folder:
         flags = ["--data-dir", folder, "--vector-memory", VECTOR_MEMORY]
         for done in range(kills + 1):
             with start_gpuserve(binary, *flags) as server:
@@ -222,11 +254,7 @@ def kill_at_random(binary: str, kills: int, seed: int) -> None:
                 counts["left the device"] += check_folder(server.port, Path(folder), writers)
                 if done == kills:
                     break
-                runs = [pool.submit(act_until_killed, act, server.port) for act in actors]
-                time.sleep(chance.uniform(0, LONGEST_LIFE_SECONDS))
-                require(not any(run.done() and run.result() is not None for run in runs), "a crash")
-                server.process.kill()
-                counts = sum((run.result() for run in runs), counts)
+                counts += run_and_kill(server, actors, chance)
             if done % 100 == 99:
                 print(f"{done + 1:,} kills", flush=True)
     counts = sum((writer.counts for writer in writers), counts)

@@ -13,7 +13,7 @@ target_link_libraries(every_float PRIVATE gpuserve_api m)
 
 # A sanitizer would take its lock for an order among the daemon's threads, and miss races.
 add_library(disk_faults MODULE fakes/disk_faults.c)
-target_compile_options(disk_faults PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_compile_options(disk_faults PRIVATE -fno-sanitize=all)
 target_link_options(disk_faults PRIVATE -fno-sanitize=all)
 target_link_libraries(disk_faults PRIVATE ${CMAKE_DL_LIBS})
 

@@ -7,6 +7,7 @@
  * ERRNO". Calls of those kinds are counted from 1 for each SERIAL, and those from FIRST to LAST get
  * the ACTION: fail, kill, shorten (a write, to half), or hold, which lasts until the file is gone.
  */
+#undef _FORTIFY_SOURCE /* which would define some of these functions inline */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -198,8 +199,9 @@ static void end(struct call *call, bool has_failed)
               flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(more, mode_t) : 0;      \
           va_end(more))
 
+/* With _FORTIFY_SOURCE, programs call the names that start with underscores. */
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 // clang-format off
-// NOLINTBEGIN(bugprone-reserved-identifier): with _FORTIFY_SOURCE, programs call these names.
 OPEN(open, (const char *name, int flags, ...), (name, flags, mode), AT_FDCWD)
 OPEN(openat, (int fd, const char *name, int flags, ...), (fd, name, flags, mode), fd)
 ON_NAME(__openat_2, (int fd, const char *name, int flags), (fd, name, flags), "open", fd)
@@ -227,7 +229,6 @@ ON_FD(ssize_t, pread, (int fd, void *data, size_t bytes, off_t offset), (fd, dat
       "read")
 ON_FD(ssize_t, __pread_chk, (int fd, void *data, size_t bytes, off_t offset, size_t capacity),
       (fd, data, bytes, offset, capacity), "read")
-// NOLINTEND(bugprone-reserved-identifier)
 // clang-format on
 
 /* Before it is sent, so that whatever the log has after it came too late for the client. */
@@ -254,3 +255,4 @@ SEND(send, (int fd, const void *data, size_t bytes, int flags), (fd, data, bytes
 SEND(sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags),
      message->msg_iov->iov_base, message->msg_iov->iov_len)
 // clang-format on
+// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
