@@ -1,8 +1,8 @@
 add_library(gpuserve_api STATIC
   counters.c device_work.c exchange.c memory.c router.c routes.c service.c transfer.c
   data/change.c data/data.c data/early_save.c data/facts.c data/folder.c data/layout.c data/load.c
-  data/manifest.c data/open.c data/read.c data/restore.c data/save.c data/saved.c data/survey.c
-  data/uses.c
+  data/manifest.c data/open.c data/read.c data/restore.c data/room.c data/save.c data/saved.c
+  data/survey.c data/uses.c
   formats/fortran.c formats/keeping.c formats/log_record.c formats/prometheus.c formats/safetensors.c
   formats/npy.c formats/npy_header.c formats/operands.c formats/raw.c formats/signature.c
   formats/device/diagnosis.c formats/device/json.c formats/device/metrics.c
@@ -14,7 +14,7 @@ add_library(gpuserve_api STATIC
   http/reply.c
   jobs/compute.c jobs/compute_names.c jobs/program.c
   jobs/compute_request.c jobs/download.c jobs/headers.c jobs/job.c jobs/options.c
-  jobs/encode.c jobs/report.c jobs/result_memory.c jobs/store.c
+  jobs/encode.c jobs/report.c jobs/residents.c jobs/result_memory.c jobs/store.c
   jobs/upload.c jobs/upload_stream.c jobs/vecadd.c jobs/results.c
   jobs/import.c jobs/rows.c jobs/table_upload.c jobs/text_inputs.c jobs/ttl.c
   resources/devices.c resources/doctor.c resources/events.c resources/files.c resources/health.c

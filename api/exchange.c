@@ -57,19 +57,25 @@ void api_exchange_count(const struct api_exchange *exchange, enum api_status sta
         base_counter_add(&counters->failed_jobs, 1);
 }
 
+static void on_handed_back(struct base_message *message)
+{
+    struct api_exchange *exchange = CONTAINER_OF(message, struct api_exchange, message);
+    exchange->wake(exchange);
+}
+
+void api_exchange_hand_back(struct api_exchange *exchange)
+{
+    exchange->message.handle = on_handed_back;
+    base_mailbox_post(exchange->mailbox, &exchange->message);
+}
+
 /* A failure reaches the connection's thread through the exchange's problem. */
 static void run_work(void *context, size_t subtask)
 {
     (void)subtask;
     struct api_exchange *exchange = context;
     exchange->work(exchange);
-    base_mailbox_post(exchange->mailbox, &exchange->message);
-}
-
-static void on_work_done(struct base_message *message)
-{
-    struct api_exchange *exchange = CONTAINER_OF(message, struct api_exchange, message);
-    exchange->wake(exchange);
+    api_exchange_hand_back(exchange);
 }
 
 enum api_status api_exchange_post(struct api_exchange *exchange, struct base_task_runner *runner,
@@ -83,7 +89,6 @@ enum api_status api_exchange_post(struct api_exchange *exchange, struct base_tas
             clock_now_ns() + exchange->service->engine->options.timeout_ns / 2;
     }
     exchange->work = work;
-    exchange->message.handle = on_work_done;
     base_task_runner_post(runner, &exchange->task);
     return API_PENDING;
 }

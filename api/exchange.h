@@ -60,6 +60,9 @@ MUST_CHECK enum api_status
 api_exchange_delegate(struct api_exchange *exchange, struct base_task_runner *runner,
                       enum api_status (*work)(struct api_exchange *exchange));
 
+/* Any thread, for an exchange that it owns. Has the connection's thread call `wake`. */
+void api_exchange_hand_back(struct api_exchange *exchange);
+
 /* As api_reply_take_text, for a JSON document so long that it counts against max-memory. */
 MUST_CHECK enum api_status api_exchange_reply_at_length(struct api_exchange *exchange, char *text);
 

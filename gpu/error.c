@@ -10,6 +10,7 @@ enum gpu_status gpu_fail(struct gpu_error *error, enum gpu_status status, const 
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     error->position = (struct gpu_position){0};
+    error->may_fit_later = false;
     return status;
 }
 
@@ -21,6 +22,7 @@ enum gpu_status gpu_fail_at(struct gpu_error *error, enum gpu_status status,
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     error->position = position;
+    error->may_fit_later = false;
     return status;
 }
 

@@ -1,6 +1,8 @@
 /* How gpu/ reports failure: a status, and a message in a struct that the caller owns. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/common.h"
 
 enum gpu_status {
@@ -27,6 +29,7 @@ struct gpu_position {
 struct gpu_error {
     char message[400];
     struct gpu_position position;
+    bool may_fit_later; /* others hold the vector memory that it lacks */
 };
 
 /* Fills `error` and returns `status`. */

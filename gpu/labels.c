@@ -48,6 +48,12 @@ bool gpu_labels_has_sound_offsets(const struct gpu_labels *labels)
     return is_sound;
 }
 
+bool gpu_labels_are_equal(const struct gpu_labels *left, const struct gpu_labels *right)
+{
+    return left->count == right->count && left->text_bytes == right->text_bytes &&
+           memcmp(left->offsets, right->offsets, gpu_labels_bytes(left)) == 0;
+}
+
 int gpu_label_compare(struct gpu_label left, struct gpu_label right)
 {
     int order = memcmp(left.text, right.text, size_min(left.bytes, right.bytes));

@@ -58,6 +58,8 @@ static inline struct gpu_label gpu_labels_at(const struct gpu_labels *labels, si
 /* For labels from a file: whether each lies within the text. */
 bool gpu_labels_has_sound_offsets(const struct gpu_labels *labels);
 
+bool gpu_labels_are_equal(const struct gpu_labels *left, const struct gpu_labels *right);
+
 /* By code point, with a result as strcmp's. */
 int gpu_label_compare(struct gpu_label left, struct gpu_label right);
 

@@ -4,6 +4,7 @@
 #define LAUNCH_HOST_BYTES (16 * MIB)
 
 enum {
+    EVICTION_STEPS = 4, /* in which a vector's room is made, since some may be free */
     MANY_CELLS = 8192,
     SCATTERED_WEIGHT = 10,
     STAGES_PER_LAUNCH = 256, /* that take as long as a full one, if they are all empty */
@@ -15,6 +16,7 @@ void gpu_launch_init(struct gpu_launch *launch, const struct gpu_worker_options 
     const struct gpu_backend *backend = options->backend;
     launch->backend = backend;
     launch->device = options->device;
+    launch->may_reclaim = !is_urgent;
     launch->earlier_cost = 0;
     launch->most_work =
         backend->launch_work * (backend->pin || is_urgent ? 1 : size_max(options->cores, 1));
@@ -33,6 +35,25 @@ bool gpu_launch_has_room(const struct gpu_launch *launch)
     return launch->job_count < GPU_MAX_PIECES && has_room_for_piece(launch);
 }
 
+/* The device may be full before the budget is: of vectors that are still to be freed, or of other
+ * processes' memory. The small lane frees nothing, and so only makes room for the next job. */
+static enum gpu_status allocate(const struct gpu_launch *launch, struct gpu_stream *stream,
+                                struct gpu_vector *vector, struct gpu_error *error)
+{
+    struct gpu_heap *heap = vector->heap;
+    for (;;) {
+        enum gpu_status status = gpu_vector_allocate(vector, launch->backend, stream, error);
+        if (status != GPU_VECTOR_MEMORY_FULL || vector->d_data)
+            return status;
+        bool has_more =
+            atomic_load(&heap->discarded) ||
+            gpu_cache_evict(&heap->cache, gpu_vector_bytes(vector) / EVICTION_STEPS + 1);
+        if (!has_more || !launch->may_reclaim)
+            return status;
+        gpu_heap_reclaim(heap, launch->backend, stream);
+    }
+}
+
 /* Finds the piece's address in a place, and ends the piece with a segment on the host. */
 static enum gpu_status reach_place(struct gpu_launch *launch, struct gpu_stream *stream,
                                    struct gpu_job *job, size_t number, struct gpu_piece *piece)
@@ -42,8 +63,7 @@ static enum gpu_status reach_place(struct gpu_launch *launch, struct gpu_stream 
     size_t offset = place->offset + piece->first * element_bytes;
     void **address = &launch->addresses[launch->address_count + number];
     if (!place->buffer) {
-        enum gpu_status status =
-            gpu_vector_allocate(place->vector, launch->backend, stream, &job->error);
+        enum gpu_status status = allocate(launch, stream, place->vector, &job->error);
         *address = offset ? (char *)place->vector->d_data + offset : place->vector->d_data;
         return status;
     }
@@ -93,19 +113,20 @@ static enum gpu_status add_piece(struct gpu_launch *launch, struct gpu_stream *s
     return GPU_OK;
 }
 
-static enum gpu_status begin_routine(const struct gpu_backend *backend, struct gpu_stream *stream,
+static enum gpu_status begin_routine(const struct gpu_launch *launch, struct gpu_stream *stream,
                                      struct gpu_job *job)
 {
     struct gpu_program *program = job->program;
     struct gpu_routine *routine = &program->routine;
     void *addresses[GPU_ROUTINE_VECTOR + 1] = {0};
-    enum gpu_status status = backend->measure(stream, routine, &program->needs, &job->error);
+    enum gpu_status status =
+        launch->backend->measure(stream, routine, &program->needs, &job->error);
     if (!status)
         status = gpu_program_reserve_scratch(program, &job->error);
     if (!status)
-        status = gpu_vector_allocate(program->scratch, backend, stream, &job->error);
+        status = allocate(launch, stream, program->scratch, &job->error);
     for (size_t number = 0; number < job->pass->place_count && !status; number++) {
-        status = gpu_vector_allocate(job->places[number].vector, backend, stream, &job->error);
+        status = allocate(launch, stream, job->places[number].vector, &job->error);
         addresses[number] = job->places[number].vector->d_data;
     }
     routine->d_output = addresses[GPU_ROUTINE_OUTPUT];
@@ -120,8 +141,7 @@ static enum gpu_status add_turn(struct gpu_launch *launch, struct gpu_stream *st
                                 struct gpu_job *job)
 {
     struct gpu_program *program = job->program;
-    enum gpu_status status =
-        program->turns_begun ? GPU_OK : begin_routine(launch->backend, stream, job);
+    enum gpu_status status = program->turns_begun ? GPU_OK : begin_routine(launch, stream, job);
     if (status)
         return status;
     size_t part = job->length / program->needs.turns;

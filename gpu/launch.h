@@ -9,6 +9,7 @@ enum { GPU_MAX_PIECES = 120, GPU_MAX_TURNS = 16 };
 struct gpu_launch {
     const struct gpu_backend *backend;
     int device;
+    bool may_reclaim; /* it is the large lane's */
     size_t most_work;
     size_t host_bytes; /* of each operand on the host */
     size_t work;

@@ -372,7 +372,7 @@ struct gpu_result gpu_program_result(const struct gpu_program *program, size_t i
         result.keys[number] = (struct gpu_result_key){
             key.is_edges, key.dtype, read_size(program, program->graph.nodes[key.node].length),
             find_reply(program, program->plan.key_buffers[output->grouping - 1][number]),
-            key.label_set ? program->graph.label_sets[key.label_set - 1] : NULL};
+            key.label_set ? program->graph.label_sets[key.label_set - 1].labels : NULL};
         group_count *= result.keys[number].length - key.is_edges;
     }
     /* A single group may have been broadcast. */

@@ -9,6 +9,7 @@
 
 #include "api/data/facts.h"
 #include "api/data/open.h"
+#include "api/data/room.h"
 #include "api/resources/health.h"
 #include "api/routes.h"
 #include "base/log_output.h"
@@ -154,6 +155,15 @@ static bool is_signalled(int signal_fd, int wait_ms)
     return poll(&(struct pollfd){signal_fd, POLLIN, 0}, 1, wait_ms) > 0;
 }
 
+/* A job that waits for room also looks now and then, since deletions wake nobody. */
+static void watch_data(const struct api_service *service)
+{
+    gpu_catalog_expire(service->engine->catalog, clock_now_ns());
+    gpu_catalog_expire(service->engine->tables, clock_now_ns());
+    if (service->data)
+        api_room_wake_next(service->data);
+}
+
 /* Until a signal, a fatal error or `end_ns`. A `signal_fd` of -1 is not watched. */
 static void accept_and_watch(struct daemon *daemon, int signal_fd, int64_t end_ns)
 {
@@ -168,8 +178,7 @@ static void accept_and_watch(struct daemon *daemon, int signal_fd, int64_t end_n
             next_watch_ns = clock_now_ns() + WATCH_MS * NS_PER_MS;
             api_health_watch(daemon->context.service);
             gpu_engine_rescue(daemon->engine);
-            gpu_catalog_expire(daemon->engine->catalog, clock_now_ns());
-            gpu_catalog_expire(daemon->engine->tables, clock_now_ns());
+            watch_data(daemon->context.service);
             server_dispatcher_trim_memory(daemon->dispatcher);
             if (!api_health_needs_restart(daemon->context.service))
                 server_systemd_tell_healthy();

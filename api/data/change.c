@@ -87,16 +87,21 @@ static bool switch_folders(void *context, struct gpu_entry *old)
     struct api_problem *problem = &attempt->exchange->problem;
     change->old = api_folder_retain(folder_of(old));
     change->unreadable = find_unreadable(data, change->catalog, change->name);
-    struct api_folder *folders[] = {folder_of(change->entry), change->unreadable, change->old};
-    if ((folders[0] || folders[1] || folders[2]) && api_data_check_unbroken(data, problem))
-        return false;
+    const struct {
+        struct api_folder *folder; /* or NULL */
+        bool finishes;
+    } moves[] = {
+        {folder_of(change->entry), true}, {change->unreadable, false}, {change->old, false}};
     int error = 0;
     size_t step = 0;
-    for (; step < COUNT_OF(folders) && !error; step++)
-        error = folders[step] ? api_folder_move(folders[step], step == 0) : 0;
+    for (; step < COUNT_OF(moves) && !error; step++) {
+        if (moves[step].folder && api_data_check_unbroken(data, problem))
+            return false;
+        error = moves[step].folder ? api_folder_move(moves[step].folder, moves[step].finishes) : 0;
+    }
     while (error && step-- > 0 && !data->broken_error) {
-        if (folders[step] && folders[step]->is_finished == (step == 0))
-            data->broken_error = api_folder_move(folders[step], step != 0);
+        if (moves[step].folder && moves[step].folder->is_finished == moves[step].finishes)
+            data->broken_error = api_folder_move(moves[step].folder, !moves[step].finishes);
     }
     if (error && api_data_check_unbroken(data, problem))
         return false;

@@ -4,6 +4,15 @@
 
 #include "api/service.h"
 
+/* See api/data/room.h. */
+struct api_room {
+    atomic_size_t jobs_inside;
+    _Atomic uint64_t departures;
+    atomic_bool is_turn_taken;
+    atomic_size_t waiting_count;
+    TAILQ_HEAD(, api_room_ticket) waiting; /* under the data folder's lock */
+};
+
 struct api_data {
     struct api_service *service;
     const char *path;
@@ -22,13 +31,14 @@ struct api_data {
     atomic_int broken_error;
     _Atomic uint64_t last_folder_number;
     atomic_size_t used_bytes;
-    atomic_size_t pinning_jobs; /* that keep loaded data on a device until they end */
+    struct api_room room;
     atomic_size_t loads;
     atomic_size_t damaged_count; /* of columns and of manifests */
 
     /* For what follows and for struct api_content. It is never held across a call to the disk, and
      * comes before a cache's lock. */
     pthread_mutex_t lock;
+    pthread_cond_t load_ended;
     LIST_HEAD(, api_folder) unreadable; /* those with a damaged manifest */
     char last_damage[256];
 };

@@ -59,6 +59,8 @@ static void destroy(void *context, size_t subtask)
     struct api_folder *folder = context;
     if (folder->open_fd >= 0)
         close(folder->open_fd);
+    while (folder->unsynced_count > 0)
+        close(folder->unsynced_fds[--folder->unsynced_count]);
     if (has_files_to_remove(folder) && !folder->data->broken_error)
         api_folder_remove(folder->data, folder->unfinished_name.text);
     folder->data->used_bytes -= folder->manifest_bytes;
@@ -127,11 +129,27 @@ static int sync_and_close(int fd)
     return error;
 }
 
+static int sync_ended_files(struct api_folder *folder)
+{
+    int error = 0;
+    while (folder->unsynced_count > 0 && !error)
+        error = sync_and_close(folder->unsynced_fds[--folder->unsynced_count]);
+    return error;
+}
+
 int api_folder_end_file(struct api_folder *folder)
 {
-    int fd = folder->open_fd;
+    /* Only a hint, as the sync reports any failure. */
+    sync_file_range(folder->open_fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    folder->unsynced_fds[folder->unsynced_count++] = folder->open_fd;
     folder->open_fd = -1;
-    return sync_and_close(fd);
+    return folder->unsynced_count == API_UNSYNCED_FILES ? sync_ended_files(folder) : 0;
+}
+
+int api_folder_sync_files(struct api_folder *folder)
+{
+    int error = sync_ended_files(folder);
+    return error ? error : api_folder_sync(folder->data->fd, folder->unfinished_name.text);
 }
 
 int api_folder_link_file(struct api_folder *folder, const char *file, struct api_folder *source,

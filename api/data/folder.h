@@ -6,6 +6,9 @@
 #include "api/data/data.h"
 #include "api/data/layout.h"
 
+/* Files are synced this many at a time, so that they share a file system's commit. */
+enum { API_UNSYNCED_FILES = 16 };
+
 struct api_folder {
     struct api_data *data;
     atomic_size_t references;
@@ -19,6 +22,8 @@ struct api_folder {
     /* Its writer's. */
     bool exists;
     int open_fd; /* of the file in hand, or -1 */
+    int unsynced_fds[API_UNSYNCED_FILES];
+    size_t unsynced_count;
 
     LIST_ENTRY(api_folder) link;
     struct base_task removal;
@@ -41,6 +46,9 @@ void api_folder_remove(const struct api_data *data, const char *name);
 /* These two begin and end the file in hand. */
 MUST_CHECK int api_folder_begin_file(struct api_folder *folder, const char *file);
 MUST_CHECK int api_folder_end_file(struct api_folder *folder);
+
+/* After its last file. Puts them all on the disk, with their names. */
+MUST_CHECK int api_folder_sync_files(struct api_folder *folder);
 
 /* As api_folder_begin_file, for one that is whole already in `source`. */
 MUST_CHECK int api_folder_link_file(struct api_folder *folder, const char *file,

@@ -3,7 +3,7 @@
 
 #include "api/data/uses.h"
 
-/* Afterwards they are pinned. `table` is the job's, or NULL. Its other columns are loaded too, as
- * far as there is room and time, so that a dashboard waits for the disk only once. */
+/* Afterwards they are pinned. `table` is the job's, or NULL. Its other columns are loaded too if
+ * there is free room, so that a dashboard waits for the disk only once. */
 MUST_CHECK enum api_status api_data_load(struct api_exchange *exchange, struct api_uses *uses,
                                          const struct gpu_table *table);

@@ -12,7 +12,7 @@
 
 #define NEW_FORMAT_FILE "format.new"
 
-enum { WRITERS = 4, READERS = 4, REMOVERS = 2, FEWEST_HELPERS = 4, MOST_HELPERS = 16 };
+enum { WRITERS = 4, READERS = 8, REMOVERS = 2, FEWEST_HELPERS = 4, MOST_HELPERS = 16 };
 
 static bool succeeds(int error, const char *action, struct gpu_error *message)
 {
@@ -123,7 +123,9 @@ bool api_data_open(struct api_service *service, struct api_data_options options,
         base_task_runner_create(REMOVERS),
         base_task_runner_create(size_min(size_max(options.cores, FEWEST_HELPERS), MOST_HELPERS)),
         .commit_lock = PTHREAD_MUTEX_INITIALIZER,
-        .lock = PTHREAD_MUTEX_INITIALIZER};
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .load_ended = PTHREAD_COND_INITIALIZER};
+    TAILQ_INIT(&data->room.waiting);
     bool has_threads = data->writers && data->readers && data->removers && data->helpers;
     return succeeds(has_threads ? 0 : EAGAIN, "opened", error) && open_and_lock(data, error) &&
            take_into_use(data, error);

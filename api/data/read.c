@@ -99,9 +99,5 @@ enum api_status api_data_read_vector(struct gpu_vector *vector, const struct gpu
         if (reading.error || reading.damage)
             status = fail_file(&reading, owner, name.text);
     }
-    if (!status) {
-        api_saved_set_damaged(reading.saved, false);
-        reading.saved->folder->data->loads++;
-    }
     return status;
 }

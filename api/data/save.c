@@ -153,7 +153,7 @@ static enum api_status write_manifest(const struct api_save *save, char *text)
         int error = api_folder_begin_file(folder, API_MANIFEST_FILE);
         error = error ? error : base_file_write(folder->open_fd, 0, text, strlen(text));
         error = error ? error : api_folder_end_file(folder);
-        error = error ? error : api_folder_sync(save->data->fd, folder->unfinished_name.text);
+        error = error ? error : api_folder_sync_files(folder);
         status = api_data_check_write(error, save->problem);
     }
     free(text);

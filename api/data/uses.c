@@ -1,7 +1,5 @@
 #include "api/data/uses.h"
 
-#include "api/data/data.h"
-
 enum api_status api_uses_add(struct api_uses *uses, struct gpu_vector *vector, bool is_column,
                              struct api_problem *problem)
 {
@@ -18,21 +16,18 @@ enum api_status api_uses_add(struct api_uses *uses, struct gpu_vector *vector, b
     return API_OK;
 }
 
-bool api_uses_pin(struct api_uses *uses, struct api_data *data)
+void api_uses_pin(struct api_uses *uses)
 {
-    if (uses->saved_count == 0 || uses->pinned_in)
-        return true;
-    uses->pinned_in = data;
-    data->pinning_jobs++;
-    for (struct api_use *use = uses->items; use < uses->items + uses->count; use++) {
+    for (size_t index = 0; index < uses->count; index++) {
+        struct api_use *use = &uses->items[index];
         const struct gpu_saved *saved = use->vector->entry.saved;
         use->loaded = saved ? gpu_cache_take(&use->vector->heap->cache, saved->slot) : NULL;
         if (saved && !use->loaded) {
             api_uses_unpin(uses);
-            return false;
+            return;
         }
     }
-    return true;
+    uses->is_pinned = true;
 }
 
 void api_uses_unpin(struct api_uses *uses)
@@ -41,15 +36,11 @@ void api_uses_unpin(struct api_uses *uses)
         gpu_vector_release(uses->items[index].loaded);
         uses->items[index].loaded = NULL;
     }
-    if (uses->pinned_in)
-        uses->pinned_in->pinning_jobs--;
-    uses->pinned_in = NULL;
+    uses->is_pinned = false;
 }
 
 void api_uses_end(struct api_uses *uses)
 {
-    if (!uses->items)
-        return;
     api_uses_unpin(uses);
     for (size_t index = 0; index < uses->count; index++) {
         gpu_entry_end_use(&uses->items[index].vector->entry);

@@ -16,16 +16,22 @@ struct api_uses {
     struct api_use *items;
     size_t count;
     size_t saved_count;
-    struct api_data *pinned_in; /* NULL until every saved one is loaded */
+    bool is_pinned; /* every saved one is loaded, and stays so */
 };
 
 /* Takes no memory for a vector that is neither saved nor temporary. */
 MUST_CHECK enum api_status api_uses_add(struct api_uses *uses, struct gpu_vector *vector,
                                         bool is_column, struct api_problem *problem);
 
-/* After the last is added. Whether all are on the device, for gpu_vector_loaded. If not, it keeps
- * none there, so that two jobs never wait for each other's room. */
-MUST_CHECK bool api_uses_pin(struct api_uses *uses, struct api_data *data);
+/* After the last is added. Keeps them on the device if all are there. Otherwise it keeps none, so
+ * that two jobs never wait for each other's room. */
+void api_uses_pin(struct api_uses *uses);
+
+/* Whether gpu_vector_loaded gives each of them. */
+static inline bool api_uses_are_loaded(const struct api_uses *uses)
+{
+    return uses->is_pinned || uses->saved_count == 0;
+}
 
 void api_uses_unpin(struct api_uses *uses);
 

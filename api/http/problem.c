@@ -66,6 +66,7 @@ enum api_status api_fail(struct api_problem *problem, enum api_status status, co
     problem->status = status;
     problem->column = 0;
     problem->line = 0;
+    problem->may_fit_later = false;
     return status;
 }
 
@@ -102,12 +103,14 @@ enum api_status api_check_gpu(enum gpu_status status, const struct gpu_error *er
         return API_OK;
     if (error->position.column)
         return api_fail_at(problem, EQUIVALENTS[status], error->position, "%s", error->message);
-    return api_fail(problem, EQUIVALENTS[status], status == GPU_NO_SUCH_DEVICE ? "device" : NULL,
-                    "%s%s", error->message,
-                    status == GPU_CONTEXT_LOST
-                        ? " gpuserve is restarting to recover. Try again. Without a data-dir, "
-                          "first upload any vectors anew."
-                        : "");
+    api_fail(problem, EQUIVALENTS[status], status == GPU_NO_SUCH_DEVICE ? "device" : NULL, "%s%s",
+             error->message,
+             status == GPU_CONTEXT_LOST
+                 ? " gpuserve is restarting to recover. Try again. Without a data-dir, "
+                   "first upload any vectors anew."
+                 : "");
+    problem->may_fit_later = error->may_fit_later;
+    return problem->status;
 }
 
 enum api_status api_fail_allocation(struct api_problem *problem)

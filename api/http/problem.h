@@ -57,8 +57,9 @@ struct api_problem {
     enum api_status status;
     char field[96]; /* empty if no one field is at fault */
     char detail[512];
-    int column;  /* of the fault in an expression, or 0 */
-    size_t line; /* of the fault in a file, or 0 */
+    int column;         /* of the fault in an expression, or 0 */
+    size_t line;        /* of the fault in a file, or 0 */
+    bool may_fit_later; /* as in struct gpu_error */
 };
 
 /* Fills `problem` and returns `status`. `field` may be NULL. */

@@ -5,6 +5,7 @@
 #include "api/jobs/encode.h"
 #include "api/jobs/program.h"
 #include "api/jobs/report.h"
+#include "api/jobs/residents.h"
 #include "api/jobs/results.h"
 #include "api/jobs/store.h"
 #include "api/jobs/ttl.h"
@@ -49,9 +50,10 @@ static enum api_status deliver(struct api_job *job, struct api_problem *problem)
 
 static const struct api_job_action ACTIONS[] = {
     {.run = api_store_take_order},
+    {.run = api_job_note_start},
     {api_compute_request_read, api_job_is_long_to_decode, .trace_name = "decode"},
     {.run = choose_format},
-    {.run = api_job_load},
+    API_RESIDENTS_ACTIONS,
     {api_program_plan, api_program_is_long_to_plan, .trace_name = "plan"},
     {.run = api_program_run},
     {prepare_new_table, .find_runner = find_summary_runner},

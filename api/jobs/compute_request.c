@@ -1,6 +1,7 @@
 #include "api/jobs/compute_request.h"
 
 #include "api/jobs/compute_names.h"
+#include "api/jobs/residents.h"
 #include "api/jobs/ttl.h"
 #include "api/resources/vectors.h"
 #include "base/text.h"
@@ -15,7 +16,7 @@ static enum api_status read_table(struct api_json_body *body, const json_t *valu
 {
     struct api_job *job = body->context;
     if (json_is_string(value))
-        return api_job_use_table(job, json_string_value(value), "table");
+        return api_residents_use_table(job, json_string_value(value), "table");
     return json_is_null(value)
                ? API_OK
                : api_fail(body->problem, API_INVALID_FIELD, "table",

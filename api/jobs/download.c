@@ -6,6 +6,7 @@
 #include "api/formats/npy_header.h"
 #include "api/jobs/encode.h"
 #include "api/jobs/report.h"
+#include "api/jobs/residents.h"
 #include "api/jobs/result_memory.h"
 #include "api/resources/vectors.h"
 
@@ -108,7 +109,7 @@ static enum api_status take_labels(struct api_job *job, struct api_problem *prob
 }
 
 static const struct api_job_action BODY_ACTIONS[] = {
-    {.run = api_job_load},
+    API_RESIDENTS_ACTIONS,
     {.run = take_labels},
     {.run = api_result_make_room},
     {.run = api_job_run},
@@ -141,8 +142,7 @@ static enum api_status choose_actions(struct api_job *job)
         exchange->reply.status = 304;
     bool is_head = strcmp(exchange->request.method, "HEAD") == 0;
     job->next_action = is_head || conditions ? HEAD_ACTIONS : BODY_ACTIONS;
-    return is_head || conditions ? API_OK
-                                 : api_uses_add(&job->uses, vector, false, &exchange->problem);
+    return is_head ? API_OK : api_uses_add(&job->uses, vector, false, &exchange->problem);
 }
 
 enum api_status api_download_answer(struct api_exchange *exchange)

@@ -86,6 +86,7 @@ static enum api_status load(struct api_import *import, struct api_job *job,
     api_memory_file_destroy(import->file);
     import->file = NULL;
     exchange->holds_vectors = true;
+    api_room_enter(&job->room, exchange);
     if (!status)
         status = api_table_load(exchange, call,
                                 gpu_engine_heap(exchange->service->engine, job->options.device),

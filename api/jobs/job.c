@@ -1,11 +1,10 @@
 #include "api/jobs/job.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/data/early_save.h"
-#include "api/data/load.h"
 #include "api/resources/health.h"
-#include "api/resources/tables.h"
 #include "base/trace.h"
 #include "gpu/placement.h"
 
@@ -13,6 +12,11 @@
 #define SHORT_JSON_BODY_BYTES (64 * KIB)
 /* Converting this much takes a few milliseconds. */
 #define SHORT_TASK_BYTES MIB
+
+struct api_job_start {
+    struct api_job job;
+    char body[];
+};
 
 bool api_job_is_long_to_decode(const struct api_job *job)
 {
@@ -62,47 +66,7 @@ void api_job_release_vectors(struct api_job *job)
         gpu_table_release(job->new_table);
         job->table = job->new_table = NULL;
     }
-}
-
-enum api_status api_job_use_table(struct api_job *job, const char *name, const char *field)
-{
-    enum api_status status = api_tables_find(job->exchange, name, field, &job->table);
-    if (!status)
-        gpu_entry_begin_use(&job->table->entry);
-    return status;
-}
-
-static enum api_status load(struct api_exchange *exchange)
-{
-    struct api_job *job = exchange->state;
-    return api_data_load(exchange, &job->uses, job->table);
-}
-
-static void take_loaded(struct gpu_place *place)
-{
-    struct gpu_vector *vector = place->vector;
-    if (vector) {
-        place->vector = gpu_vector_retain(gpu_vector_loaded(vector));
-        gpu_vector_release(vector);
-    }
-}
-
-enum api_status api_job_load(struct api_job *job, struct api_problem *problem)
-{
-    (void)problem;
-    if (job->uses.saved_count == 0)
-        return API_OK;
-    struct api_data *data = job->exchange->service->data;
-    if (!api_uses_pin(&job->uses, data))
-        return api_exchange_post(job->exchange, data->readers, load);
-    take_loaded(&job->places[1]);
-    struct gpu_program *program = job->program;
-    for (size_t name = 0; program && name < program->script.name_count; name++) {
-        take_loaded(&program->buffers[name]);
-        if (program->buffers[name].vector)
-            program->meanings[name].labels = program->buffers[name].vector->labels;
-    }
-    return API_OK;
+    api_room_leave(&job->room, job->must_wait_for_room);
 }
 
 enum api_status api_job_run(struct api_job *job, struct api_problem *problem)
@@ -111,6 +75,70 @@ enum api_status api_job_run(struct api_job *job, struct api_problem *problem)
         return api_job_submit(job, problem);
     gpu_buffer_release(&job->inputs);
     return api_check_gpu(job->work.status, &job->work.error, problem);
+}
+
+static void release_all(struct api_job *job)
+{
+    api_job_release_vectors(job);
+    gpu_buffer_release(&job->operands.buffer);
+    gpu_buffer_release(&job->inputs);
+    api_json_result_fini(&job->json_result);
+    api_results_fini(&job->results);
+    gpu_program_destroy(job->program);
+    api_early_save_release(job->early_save);
+    api_change_fini(&job->change);
+    free(job->npy_header);
+    free(job->warning);
+    free(job->description);
+    gpu_labels_release(job->operands.labels);
+}
+
+enum api_status api_job_note_start(struct api_job *job, struct api_problem *problem)
+{
+    const struct api_body *body = &job->exchange->body;
+    if (!job->exchange->service->data || body->bytes > SHORT_JSON_BODY_BYTES || body->bytes == 0)
+        return API_OK;
+    job->start = malloc(sizeof *job->start + body->bytes);
+    if (!job->start)
+        return api_fail_allocation(problem);
+    job->start->job = *job;
+    job->start->job.next_action++;
+    memcpy(job->start->body, body->buffer.data, body->bytes);
+    return API_OK;
+}
+
+static enum api_status go_back_to_start(struct api_job *job, struct api_problem *problem)
+{
+    struct api_body *body = &job->exchange->body;
+    release_all(job);
+    struct api_room_ticket room = job->room;
+    *job = job->start->job;
+    job->room = room;
+    job->program = gpu_program_create();
+    enum api_status status =
+        job->program ? api_memory_take(job->codec.memory, body->bytes, 0, &body->buffer, problem)
+                     : api_fail_allocation(problem);
+    if (!status)
+        memcpy(body->buffer.data, job->start->body, body->bytes);
+    job->must_wait_for_room = !status;
+    return status;
+}
+
+/* For a job that lacks vector memory. Gives API_OK if it is now ready to wait for that. */
+static enum api_status prepare_to_wait(struct api_job *job, struct api_problem *problem)
+{
+    int64_t patience_ns = job->exchange->service->engine->options.timeout_ns / 2;
+    bool may_run_again = job->next_action->may_run_again;
+    job->must_wait_for_room = problem->may_fit_later && (may_run_again || job->start) &&
+                              api_room_had_company(&job->room) &&
+                              clock_now_ns() - job->received_ns < patience_ns;
+    if (!job->must_wait_for_room)
+        return problem->status;
+    *problem = (struct api_problem){0};
+    if (!may_run_again)
+        return go_back_to_start(job, problem);
+    api_room_leave(&job->room, true);
+    return API_OK;
 }
 
 static enum api_status run_next_action(struct api_exchange *exchange)
@@ -125,7 +153,7 @@ static enum api_status run_next_action(struct api_exchange *exchange)
         base_trace_end(range);
     if (!status)
         job->next_action++;
-    return status;
+    return status == API_OUT_OF_VECTOR_MEMORY ? prepare_to_wait(job, &exchange->problem) : status;
 }
 
 static void on_run_finished(struct base_message *message)
@@ -167,6 +195,10 @@ enum api_status api_job_answer(struct api_exchange *exchange)
     if (!job->received_ns)
         job->received_ns = clock_now_ns();
     while (!status && job->next_action->run) {
+        if (job->must_wait_for_room) {
+            job->must_wait_for_room = false;
+            return api_room_wait(&job->room);
+        }
         job->codec.runner = find_runner(job);
         if (job->codec.runner)
             return api_exchange_post(exchange, job->codec.runner, run_next_action);
@@ -205,17 +237,8 @@ enum api_status api_job_begin_with_options(struct api_exchange *exchange,
 void api_job_end(void *state)
 {
     struct api_job *job = state;
-    api_job_release_vectors(job);
-    gpu_buffer_release(&job->operands.buffer);
-    gpu_buffer_release(&job->inputs);
-    api_json_result_fini(&job->json_result);
-    api_results_fini(&job->results);
-    gpu_program_destroy(job->program);
-    api_early_save_release(job->early_save);
-    api_change_fini(&job->change);
-    free(job->npy_header);
-    free(job->warning);
-    free(job->description);
-    gpu_labels_release(job->operands.labels);
+    job->must_wait_for_room = false;
+    release_all(job);
+    free(job->start);
     base_spares_return(&job->exchange->thread_state->spare_jobs, job, API_JOB_STATE_BYTES);
 }

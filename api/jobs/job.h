@@ -4,6 +4,7 @@
 #pragma once
 
 #include "api/data/change.h"
+#include "api/data/room.h"
 #include "api/data/uses.h"
 #include "api/exchange.h"
 #include "api/formats/json/result.h"
@@ -30,6 +31,9 @@ struct api_job {
     struct api_change change;
     struct api_early_save *early_save; /* owned, or NULL */
     struct api_uses uses;
+    struct api_room_ticket room;
+    bool must_wait_for_room;
+    struct api_job_start *start; /* to begin again from; owned, or NULL */
     struct gpu_table *table; /* whose columns are in scope; it holds this and the next, or NULL */
     struct gpu_table *new_table;
     char *description; /* of what it stores; owned */
@@ -50,6 +54,7 @@ struct api_job_action {
     const char *trace_name;                     /* NULL for none */
     /* In place of `is_long`, for an action that waits. NULL if this job's need not. */
     struct base_task_runner *(*find_runner)(const struct api_job *job);
+    bool may_run_again; /* after it has failed for lack of vector memory */
 };
 
 /* A route may keep more state of its own after the job. */
@@ -69,10 +74,6 @@ void api_job_end(void *state);
 /* Once the device is done with them, so that a slow reader of the reply keeps none alive. */
 void api_job_release_vectors(struct api_job *job);
 
-/* Puts a table's columns in scope. `field` may be NULL. */
-MUST_CHECK enum api_status api_job_use_table(struct api_job *job, const char *name,
-                                             const char *field);
-
 /* Returns API_PENDING once the device has the work. */
 MUST_CHECK enum api_status api_job_submit(struct api_job *job, struct api_problem *problem);
 
@@ -85,7 +86,8 @@ struct base_task_runner *api_job_find_importers(const struct api_job *job);
 enum api_status api_job_take_device_from_body(struct api_job *job, struct api_problem *problem);
 /* Sets `warning` for a raw body that resembles another format. */
 enum api_status api_job_warn_of_format(struct api_job *job, struct api_problem *problem);
-/* Brings the saved vectors among `uses` to the device, and puts those in their place in the job. */
-enum api_status api_job_load(struct api_job *job, struct api_problem *problem);
+/* With a data folder, it notes the job and its short body. If a later action lacks vector memory
+ * that other jobs hold, the job then waits, and goes on from here with a new program. */
+enum api_status api_job_note_start(struct api_job *job, struct api_problem *problem);
 /* Submits the work, and when it is back gives its outcome. */
 enum api_status api_job_run(struct api_job *job, struct api_problem *problem);

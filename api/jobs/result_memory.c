@@ -35,6 +35,7 @@ enum api_status api_result_make_room(struct api_job *job, struct api_problem *pr
         struct gpu_heap *heap =
             gpu_engine_heap(job->exchange->service->engine, job->options.device);
         job->options.device = heap->device;
+        api_room_enter(&job->room, job->exchange);
         return api_check_gpu(
             gpu_vector_create(heap, result->dtype, result->length, &place->vector, &error), &error,
             problem);

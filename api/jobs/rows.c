@@ -8,6 +8,7 @@
 #include "api/jobs/compute_names.h"
 #include "api/jobs/download.h"
 #include "api/jobs/program.h"
+#include "api/jobs/residents.h"
 #include "api/tables/export.h"
 #include "api/tables/importer.h"
 #include "base/text.h"
@@ -107,7 +108,7 @@ static enum api_status choose_columns(struct api_job *job, struct api_problem *p
 
 static enum api_status find_table(struct api_job *job, struct api_problem *problem)
 {
-    enum api_status status = api_job_use_table(job, job->exchange->id, NULL);
+    enum api_status status = api_residents_use_table(job, job->exchange->id, NULL);
     if (!status)
         status = api_importer_check(job->exchange);
     return status ? status : choose_columns(job, problem);
@@ -196,7 +197,7 @@ static enum api_status write_file(struct api_job *job, struct api_problem *probl
 
 static const struct api_job_action ACTIONS[] = {
     {.run = find_table},
-    {.run = api_job_load},
+    API_RESIDENTS_ACTIONS,
     {write_file, .trace_name = "export", .find_runner = api_job_find_importers},
     {0},
 };
@@ -204,7 +205,7 @@ static const struct api_job_action ACTIONS[] = {
 static const struct api_job_action WHERE_ACTIONS[] = {
     {.run = find_table},
     {.run = parse_where},
-    {.run = api_job_load},
+    API_RESIDENTS_ACTIONS,
     {plan_where, api_program_is_long_to_plan, .trace_name = "plan"},
     {.run = run_where},
     {write_file, .trace_name = "export", .find_runner = api_job_find_importers},

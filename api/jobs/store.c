@@ -16,16 +16,20 @@
     "Nothing was stored: a later request wrote or deleted %s while this one ran, and its change "  \
     "stands."
 
+static enum api_status check_conditions(struct api_exchange *exchange, struct gpu_catalog *catalog,
+                                        const char *name)
+{
+    struct gpu_entry *entry = gpu_catalog_find(catalog, name);
+    enum api_conditions conditions = api_version_judge(&exchange->request, entry);
+    gpu_catalog_release(catalog, entry);
+    return conditions ? api_version_fail(exchange, gpu_catalog_noun(catalog), name) : API_OK;
+}
+
 enum api_status api_store_check_conditions_early(struct api_exchange *exchange,
                                                  struct gpu_catalog *catalog)
 {
-    if (!exchange->request.expects_continue)
-        return API_OK;
-    struct gpu_entry *entry = gpu_catalog_find(catalog, exchange->id);
-    enum api_conditions conditions = api_version_judge(&exchange->request, entry);
-    gpu_catalog_release(catalog, entry);
-    return conditions ? api_version_fail(exchange, gpu_catalog_noun(catalog), exchange->id)
-                      : API_OK;
+    return exchange->request.expects_continue ? check_conditions(exchange, catalog, exchange->id)
+                                              : API_OK;
 }
 
 bool api_store_is_durable(const struct api_job *job)
@@ -150,7 +154,6 @@ static enum api_status save_and_commit(struct api_exchange *exchange)
     struct api_job *job = exchange->state;
     struct api_save save = {exchange->service->data, job->stored_name, job->change.order,
                             &exchange->demand, .problem = &exchange->problem};
-    save.data->pinning_jobs++;
     enum api_status status =
         stores_table(job) ? api_save_table(&save, job->new_table) : save_vector(job, &save);
     if (!status)
@@ -158,7 +161,6 @@ static enum api_status save_and_commit(struct api_exchange *exchange)
     if (!status)
         status = commit(exchange);
     api_job_release_vectors(job);
-    save.data->pinning_jobs--;
     api_folder_release_and_wait(save.folder);
     return status;
 }
@@ -173,7 +175,8 @@ static enum api_status begin_change(struct api_job *job)
         return status;
     if (api_store_is_durable(job)) {
         exchange->holds_vectors = true;
-        return api_exchange_post(exchange, data->writers, save_and_commit);
+        status = check_conditions(exchange, job->change.catalog, job->stored_name);
+        return status ? status : api_exchange_post(exchange, data->writers, save_and_commit);
     }
     status = job->description ? API_OK : describe(job, GPU_CREATED);
     if (!status)

@@ -10,7 +10,7 @@
 void gpu_graph_fini(struct gpu_graph *graph)
 {
     for (size_t index = 0; index < graph->label_set_count; index++)
-        gpu_labels_release(graph->label_sets[index]);
+        gpu_labels_release(graph->label_sets[index].labels);
 }
 
 void gpu_graph_init(struct gpu_graph *graph, const struct gpu_script *script)

@@ -83,6 +83,11 @@ struct gpu_list {
     size_t count;
 };
 
+struct gpu_label_set {
+    struct gpu_labels *labels;
+    uint32_t number; /* from 1, of the first set that has the same labels */
+};
+
 struct gpu_graph {
     const struct gpu_script *script;
     struct gpu_node *nodes;
@@ -91,7 +96,7 @@ struct gpu_graph {
     size_t grouping_count;
     struct gpu_list *lists;
     size_t list_count;
-    struct gpu_labels **label_sets; /* it holds a reference to all that it uses */
+    struct gpu_label_set *label_sets; /* it holds a reference to all that it uses */
     size_t label_set_count;
     size_t node_count;
     size_t guard_count;

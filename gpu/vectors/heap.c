@@ -32,12 +32,14 @@ static enum gpu_status reserve_items(struct gpu_heap *heap, size_t count, size_t
                                          before + count * item_bytes))
             return GPU_OK;
     }
-    return gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
-                    "The vector needs %.15g bytes, and others hold %zu of the %zu that "
-                    "vector-memory allows. One that is being replaced counts too. Delete some, or "
-                    "start gpuserve with a larger --vector-memory.",
-                    (double)held_bytes + (double)count * (double)item_bytes,
-                    heap->reserved_bytes - held_bytes, heap->limit_bytes);
+    gpu_fail(error, GPU_VECTOR_MEMORY_FULL,
+             "The vector needs %.15g bytes, and others hold %zu of the %zu that "
+             "vector-memory allows. One that is being replaced counts too. Delete some, or "
+             "start gpuserve with a larger --vector-memory.",
+             (double)held_bytes + (double)count * (double)item_bytes,
+             heap->reserved_bytes - held_bytes, heap->limit_bytes);
+    error->may_fit_later = count <= (heap->limit_bytes - held_bytes) / item_bytes;
+    return GPU_VECTOR_MEMORY_FULL;
 }
 
 static enum gpu_status reserve(struct gpu_vector *vector, size_t length, struct gpu_error *error)

@@ -116,6 +116,24 @@ def test_a_table_answers_the_same_at_its_first_use(start_kept, use):
         assert get_rows(daemon, "empty").json() == {"columns": {"a": [], "b": []}}
 
 
+def test_columns_that_shared_their_labels_still_have_one_key(start_kept):
+    with start_kept() as daemon:
+        put_table(daemon, "t", b"c\nOslo\nLima\nOslo\n")
+        ask(daemon, "t", {"x": "c[::-1]", "z": "c"}, store="u")
+        before = ask(daemon, "u", "count(by=x) + count(by=z)")
+        assert before["keys"] == [{"labels": ["Lima", "Oslo"]}]
+    with start_kept() as daemon:
+        assert ask(daemon, "u", "count(by=x) + count(by=z)") == before
+
+
+def test_a_table_of_many_columns_is_kept(start_kept):
+    names = [f"c{number}" for number in range(40)]
+    with start_kept() as daemon:
+        put_table(daemon, "t", "\n".join([",".join(names)] * 2).encode(), "?header=true")
+    with start_kept() as daemon:
+        assert get_rows(daemon, "t").json()["columns"] == {name: [name] for name in names}
+
+
 def test_an_etag_outlasts_a_restart_and_is_never_used_again(start_kept):
     with start_kept() as daemon:
         tags = {

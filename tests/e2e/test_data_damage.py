@@ -93,17 +93,18 @@ def test_a_flip_deep_in_a_long_vector_is_found_and_a_backup_heals_it(start_kept,
     x = np.arange(3 * MIB)
     with start_kept() as daemon:
         upload(daemon, x=x)
+        daemon.compute({"x": "x"}, store="sharer")
     path = folder_of(data, "x") / "0.npy"
     shutil.copy(path, tmp_path / "backup")
     flip(path, 17 * MIB + 5)
     with start_kept() as daemon:
-        for reply in [daemon.get("/vectors/x?stop=1"), daemon.compute("x[:1]", store="y")]:
+        for reply in [daemon.get("/vectors/x?stop=1"), daemon.compute("x[:1]", table="sharer")]:
             reply.assert_problem(500, "damaged_data", says="does not match its checksum")
         assert "does not match its checksum" in daemon.log
         assert daemon.get("/vectors").json()["used_bytes"] == 0
         shutil.copy(tmp_path / "backup", path)
         assert np.array_equal(download(daemon, "x"), x)
-        assert "damaged" not in vectors_of(daemon)["x"]
+        assert "damaged" not in vectors_of(daemon)["x"] | tables_of(daemon)["sharer"]
 
 
 @pytest.mark.any_backend

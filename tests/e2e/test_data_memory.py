@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from frames import ask, put_table
-from harness import MIB, wait_until
+from harness import MIB, Reply, wait_until
 from kept import loaded_names, used_bytes, value_folders, vectors_of
-from vectors import download, npy, upload
+from vectors import RAW, download, npy, upload
 
 LENGTH = MIB // 8
 # For three vectors of a MiB, and for a job's small tables.
@@ -82,11 +82,26 @@ def test_a_table_loads_whole_and_its_unused_columns_leave_first(start_kept):
     with start_kept(*THREE) as daemon:
         put_table(daemon, "t", as_npz(a=full(1), b=full(2), c=full(3)))
         upload(daemon, x=np.zeros(3 * LENGTH))
+        daemon.request("DELETE", "/vectors/x")
         assert (ask(daemon, "t", "mean(a)")["result"], loaded_names(daemon)) == (1, ["t"])
         upload(daemon, y=np.zeros(2 * LENGTH))
         loads = daemon.metrics()["gpuserve_data_loads_total"]
         assert ask(daemon, "t", "mean(a)")["result"] == 1
         assert daemon.metrics()["gpuserve_data_loads_total"] == loads == 3
+
+
+def test_tables_that_take_turns_keep_the_columns_in_use(start_kept):
+    with start_kept(*THREE) as daemon:
+        for name in "stu":
+            put_table(daemon, name, as_npz(a=full(1), b=full(2), c=full(3)))
+        assert [ask(daemon, name, "mean(a)")["result"] for name in "stu" * 3] == [1] * 9
+        assert daemon.metrics()["gpuserve_data_loads_total"] == 3
+
+
+def test_idle_data_leaves_a_gpu_that_is_full_before_the_budget_is(start_fake, data):
+    with start_fake("--data-dir", data, FAKE_CUDA_ROOM_MIB=20) as daemon:
+        upload(daemon, **{name: np.full(6 * LENGTH, ord(name)) for name in "abcde"})
+        assert [mean_of(daemon, f"sort({name}[:{2 * LENGTH}])") for name in "ab"] == [97, 98]
 
 
 def test_labels_leave_with_their_column(start_kept):
@@ -100,11 +115,47 @@ def test_labels_leave_with_their_column(start_kept):
 
 @pytest.mark.concurrent
 def test_jobs_that_each_fit_all_succeed_however_they_compete(start_kept):
-    with start_kept(*THREE) as daemon, ThreadPoolExecutor(8) as pool:
+    def store(a, b):
+        reply = daemon.compute({"sum": f"v{a} + v{b}"}, store=f"t{a}_{b}")
+        assert reply.status == 200, reply.body
+        return ask(daemon, f"t{a}_{b}", "mean(`sum`)")["result"]
+
+    jobs = [
+        lambda a, b: mean_of(daemon, f"v{a} + v{b}"),
+        lambda a, b: mean_of(daemon, f"cumsum(v{a} + v{b})[-1:] / {LENGTH}"),
+        lambda a, b: download(daemon, f"v{a}")[-1] + b,
+        store,
+    ]
+    with start_kept("--vector-memory", "4.5MiB") as daemon, ThreadPoolExecutor(8) as pool:
         upload(daemon, **{f"v{number}": full(number) for number in range(8)})
-        pairs = np.random.default_rng(0).integers(0, 8, (120, 2))
-        means = pool.map(lambda pair: mean_of(daemon, f"v{pair[0]} + v{pair[1]}"), pairs)
-        assert list(means) == pairs.sum(axis=1).tolist()
+        pairs = np.random.default_rng(0).integers(0, 8, (120, 2)).tolist()
+        sums = pool.map(lambda job, pair: job(*pair), jobs * 30, pairs)
+        assert list(sums) == [a + b for a, b in pairs]
+
+
+@pytest.mark.concurrent
+def test_jobs_wait_for_an_uploads_room_and_hold_up_no_other_load(start_kept):
+    with start_kept(*THREE) as daemon, ThreadPoolExecutor(20) as pool, daemon.open_socket() as sock:
+        upload(daemon, small=np.ones(9), x=np.ones(2 * LENGTH))
+        sock.sendall(b"PUT /vectors/y?dtype=int8 HTTP/1.1\r\nHost: localhost\r\n")
+        sock.sendall(f"Content-Type: {RAW}\r\nContent-Length: {3 * MIB}\r\n\r\n".encode())
+        wait_until(lambda: loaded_names(daemon) == [])
+        waiting = [pool.submit(mean_of, daemon, "x") for _ in range(20)]
+        assert mean_of(daemon, "small") == 1
+        too_long = daemon.compute(f"cumsum(arange({4 * LENGTH}))[-1] + sum(small)")
+        too_long.assert_problem(507, "out_of_vector_memory", "expr")
+        assert not any(job.done() for job in waiting)
+        sock.sendall(bytes(3 * MIB))
+        assert [Reply.read(sock).status, *(job.result() for job in waiting)] == [201] + [1] * 20
+
+
+def test_a_job_waits_for_half_of_the_timeout_at_most(start_kept):
+    with start_kept(*THREE, "--timeout", "4s") as daemon, daemon.open_socket() as sock:
+        upload(daemon, x=np.ones(2 * LENGTH))
+        sock.sendall(b"PUT /vectors/y?dtype=int8 HTTP/1.1\r\nHost: localhost\r\n")
+        sock.sendall(f"Content-Type: {RAW}\r\nContent-Length: {3 * MIB}\r\n\r\n".encode())
+        wait_until(lambda: loaded_names(daemon) == [])
+        daemon.compute("sum(x)").assert_problem(507, "out_of_vector_memory", says="running jobs")
 
 
 @pytest.mark.concurrent

@@ -48,7 +48,7 @@ def test_each_kind_of_use_starts_the_time_again(start):
             daemon.put(f"{name}_clock", "[]", "?ttl=400ms")
             wait_until(lambda: f"{name}_clock" not in vectors_of(daemon))
             began = time.monotonic()
-            return use(name).status == 200 and began
+            return use(name).status in (200, 304) and began
 
         began = wait_until(use_late)
         wait_until(lambda: name not in vectors_of(daemon) | tables_of(daemon))
@@ -56,6 +56,7 @@ def test_each_kind_of_use_starts_the_time_again(start):
 
     uses = {
         "download": lambda name: daemon.get(f"/vectors/{name}"),
+        "unchanged": lambda name: daemon.get(f"/vectors/{name}", If_None_Match="*"),
         "job": lambda name: daemon.compute(f"{name} + 1"),
         "count": lambda name: daemon.compute("count()", table=name),
         "rows": lambda name: get_rows(daemon, name),

@@ -31,18 +31,23 @@ uint32_t gpu_hold_labels(struct gpu_builder *builder, struct gpu_labels *labels)
     if (!labels)
         return 0;
     for (size_t index = 0; index < graph->label_set_count; index++) {
-        if (graph->label_sets[index] == labels)
-            return (uint32_t)index + 1;
+        if (graph->label_sets[index].labels == labels)
+            return graph->label_sets[index].number;
     }
-    struct gpu_labels **sets = base_arena_grow(graph->script->arena, graph->label_sets,
-                                               graph->label_set_count, sizeof(struct gpu_labels *));
+    /* Columns that shared their labels each get a copy when they are loaded from disk. */
+    uint32_t first = 0;
+    while (first < graph->label_set_count &&
+           !gpu_labels_are_equal(graph->label_sets[first].labels, labels))
+        first++;
+    struct gpu_label_set *sets = base_arena_grow(graph->script->arena, graph->label_sets,
+                                                 graph->label_set_count, sizeof *sets);
     if (!sets) {
         builder->status = gpu_fail_allocation(builder->error);
         return 0;
     }
     graph->label_sets = sets;
-    sets[graph->label_set_count++] = gpu_labels_retain(labels);
-    return (uint32_t)graph->label_set_count;
+    sets[graph->label_set_count++] = (struct gpu_label_set){gpu_labels_retain(labels), first + 1};
+    return first + 1;
 }
 
 /* Of distinct labels in their order. */
