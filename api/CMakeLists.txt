@@ -23,7 +23,7 @@ add_library(gpuserve_api STATIC
   resources/vector_list.c resources/vector_version.c resources/vectors.c
   tables/description.c tables/export.c tables/huge_pages.c tables/importer.c tables/load.c
   tables/memory_file.c tables/process.c tables/summary.c tables/workers.c)
-target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON PkgConfig::ZLIB)
+target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON PkgConfig::DEFLATE)
 
 set(web ${PROJECT_SOURCE_DIR}/web)
 file(GLOB_RECURSE web_files CONFIGURE_DEPENDS ${web}/*.html ${web}/*.css ${web}/*.js ${web}/*.svg)

@@ -1,7 +1,8 @@
 #include "api/transfer.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "base/file.h"
 
@@ -9,72 +10,86 @@
 #define PIECE_BYTES (8 * GPU_SEGMENT_BYTES - 4 * KIB)
 #define PART_BYTES MIB
 
-/* The cores' work on one piece, which they share in parts. */
+/* The cores' work on one piece. */
 struct file_work {
     struct api_elements_file file; /* at the piece */
     char *data;
     size_t bytes;
     atomic_int error;
-    uint32_t crcs[PIECE_BYTES / PART_BYTES + 1];
 };
 
-static size_t count_part_bytes(const struct file_work *work, size_t part)
-{
-    return size_min(PART_BYTES, work->bytes - part * PART_BYTES);
-}
-
-static void check_part(struct file_work *work, size_t part)
+static void continue_crc(const struct file_work *work)
 {
     if (work->file.crc)
-        work->crcs[part] = (uint32_t)crc32_z(0, (const Bytef *)work->data + part * PART_BYTES,
-                                             count_part_bytes(work, part));
+        *work->file.crc = libdeflate_crc32(*work->file.crc, work->data, work->bytes);
 }
 
 static void read_part(void *context, size_t part)
 {
     struct file_work *work = context;
-    int error = base_file_read(work->file.fd, work->file.offset + part * PART_BYTES,
-                               work->data + part * PART_BYTES, count_part_bytes(work, part));
+    size_t start = part * PART_BYTES;
+    int error = base_file_read(work->file.fd, work->file.offset + start, work->data + start,
+                               size_min(PART_BYTES, work->bytes - start));
     if (error)
         work->error = error;
-    else
-        check_part(work, part);
+}
+
+static bool is_whole_blocks(const struct file_work *work)
+{
+    return ((uintptr_t)work->data | work->file.offset | work->bytes) % API_DISK_BLOCK_BYTES == 0;
+}
+
+/* Filling the page cache costs more than all else, for data that is on the device anyway. EINVAL if
+ * the file system cannot do without it. */
+static int write_past_cache(const struct file_work *work)
+{
+    if (!is_whole_blocks(work) || fcntl(work->file.fd, F_SETFL, O_DIRECT))
+        return EINVAL;
+    int error = base_file_write(work->file.fd, work->file.offset, work->data, work->bytes);
+    fcntl(work->file.fd, F_SETFL, 0);
+    return error;
 }
 
 /* One thread writes it all, since writers to one file would only wait for each other. */
-static void write_or_check_part(void *context, size_t subtask)
+static void write_or_check(void *context, size_t subtask)
 {
     struct file_work *work = context;
     if (subtask > 0) {
-        check_part(work, subtask - 1);
+        continue_crc(work);
         return;
     }
+    work->error = write_past_cache(work);
+    if (work->error != EINVAL)
+        return;
     work->error = base_file_write(work->file.fd, work->file.offset, work->data, work->bytes);
     /* Only a hint. The sync at the end reports any failure. */
     sync_file_range(work->file.fd, (off_t)work->file.offset, (off_t)work->bytes,
                     SYNC_FILE_RANGE_WRITE);
 }
 
-/* `start` is the piece's place among the vector's bytes. */
-static enum api_status work_on_file(struct api_transfer *transfer, struct file_work work,
-                                    size_t start, bool writes)
+static enum api_status share(struct api_transfer *transfer, struct file_work *work,
+                             void (*run)(void *context, size_t subtask), size_t subtask_count)
 {
-    size_t parts = size_divide_up(work.bytes, PART_BYTES);
-    work.file.offset += start;
-    base_task_runner_share(transfer->helpers,
-                           (struct base_task){.run = writes ? write_or_check_part : read_part,
-                                              .context = &work,
-                                              .subtask_count = parts + writes});
-    for (size_t part = 0; work.file.crc && part < parts; part++)
-        *work.file.crc = (uint32_t)crc32_combine(*work.file.crc, work.crcs[part],
-                                                 (z_off_t)count_part_bytes(&work, part));
-    transfer->file_error = work.error;
-    return work.error ? API_DISK_ERROR : API_OK;
+    base_task_runner_share(
+        transfer->helpers,
+        (struct base_task){.run = run, .context = work, .subtask_count = subtask_count});
+    transfer->file_error = work->error;
+    return work->error ? API_DISK_ERROR : API_OK;
 }
 
 static size_t count_piece_bytes(const struct api_transfer *transfer, size_t start, size_t end)
 {
     return size_min(transfer->piece_bytes, end - start);
+}
+
+/* For the piece in turn, which starts at that byte of its vector. It passes the turn on. */
+static struct file_work take_turn(struct api_transfer *transfer, struct api_elements_file file,
+                                  size_t start, size_t end)
+{
+    file.offset += start;
+    transfer->turn ^= 1;
+    return (struct file_work){file, transfer->pieces[!transfer->turn].buffer.data,
+                              .bytes = count_piece_bytes(transfer, start, end)};
 }
 
 static enum api_status start_copy(struct api_transfer *transfer, struct api_transfer_piece *piece,
@@ -93,7 +108,7 @@ enum api_status api_transfer_init(struct api_transfer *transfer, size_t bytes)
 {
     const struct api_memory *memory = &transfer->service->memory;
     bytes = size_min(size_min(PIECE_BYTES, memory->max_memory_bytes / 32), bytes);
-    transfer->piece_bytes = size_round_up(size_max(bytes, 1), 4 * KIB);
+    transfer->piece_bytes = size_round_up(size_max(bytes, 1), API_DISK_BLOCK_BYTES);
     enum api_status status = API_OK;
     for (size_t turn = 0; turn < 2 && !status; turn++)
         status = api_memory_take(memory, transfer->piece_bytes, 0, &transfer->pieces[turn].buffer,
@@ -108,17 +123,17 @@ enum api_status api_transfer_send(struct api_transfer *transfer, struct gpu_vect
     size_t end = gpu_vector_bytes(vector);
     for (size_t start = 0; start < end && !status; start += transfer->piece_bytes) {
         struct api_transfer_piece *piece = &transfer->pieces[transfer->turn];
-        size_t bytes = count_piece_bytes(transfer, start, end);
-        transfer->turn ^= 1;
-        status = work_on_file(
-            transfer, (struct file_work){file, piece->buffer.data, .bytes = bytes}, start, false);
+        struct file_work work = take_turn(transfer, file, start, end);
+        status = share(transfer, &work, read_part, size_divide_up(work.bytes, PART_BYTES));
         /* Only one job at a time may write to a vector, since the first takes its memory. */
         if (!status)
             status =
                 api_device_work_finish(&transfer->pieces[transfer->turn].work, transfer->problem);
         if (!status)
-            status =
-                start_copy(transfer, piece, (struct gpu_place){NULL, vector, start}, bytes, true);
+            status = start_copy(transfer, piece, (struct gpu_place){NULL, vector, start},
+                                work.bytes, true);
+        if (!status)
+            continue_crc(&work);
     }
     return status;
 }
@@ -132,24 +147,31 @@ static enum api_status start_fetch(struct api_transfer *transfer, struct gpu_vec
                        : API_OK;
 }
 
-enum api_status api_transfer_fetch(struct api_transfer *transfer, struct gpu_vector *vector,
-                                   size_t start, size_t end, struct api_elements_file file)
+static enum api_status fetch(struct api_transfer *transfer, struct gpu_vector *vector, size_t start,
+                             size_t end, struct api_elements_file file)
 {
     enum api_status status = start_fetch(transfer, vector, start, end);
     for (; start < end && !status; start += transfer->piece_bytes) {
         struct api_transfer_piece *piece = &transfer->pieces[transfer->turn];
-        transfer->turn ^= 1;
+        struct file_work work = take_turn(transfer, file, start, end);
         status = api_device_work_finish(&piece->work, transfer->problem);
         if (!status)
             status = start_fetch(transfer, vector, start + transfer->piece_bytes, end);
         if (!status)
-            status =
-                work_on_file(transfer,
-                             (struct file_work){file, piece->buffer.data,
-                                                .bytes = count_piece_bytes(transfer, start, end)},
-                             start, true);
+            status = share(transfer, &work, write_or_check, 2);
     }
     return status;
+}
+
+/* The first piece ends with a block of the file, so that the later ones are whole blocks. */
+enum api_status api_transfer_fetch(struct api_transfer *transfer, struct gpu_vector *vector,
+                                   size_t start, size_t end, struct api_elements_file file)
+{
+    size_t middle = end - start > transfer->piece_bytes
+                        ? size_round_up(file.offset + start, API_DISK_BLOCK_BYTES) - file.offset
+                        : start;
+    enum api_status status = fetch(transfer, vector, start, middle, file);
+    return status ? status : fetch(transfer, vector, middle, end, file);
 }
 
 enum api_status api_transfer_fini(struct api_transfer *transfer, enum api_status status)

@@ -4,6 +4,8 @@
 
 #include "api/device_work.h"
 
+enum { API_DISK_BLOCK_BYTES = 4096 };
+
 /* Where a vector's elements lie. */
 struct api_elements_file {
     int fd;

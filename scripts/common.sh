@@ -72,7 +72,7 @@ install_packages() {
 # Installs what the daemon needs, and any further packages that are named.
 install_build_packages() {
   install_packages build-essential cmake pkg-config libmicrohttpd-dev libjansson-dev libinih-dev \
-    libzip-dev zlib1g-dev "$@"
+    libzip-dev libdeflate-dev "$@"
 }
 
 install_in_venv() {

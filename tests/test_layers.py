@@ -20,7 +20,7 @@ MAY_INCLUDE = {
 LIBRARY_USERS = {
     "microhttpd": {"server"},
     "jansson": {"api", "importer"},
-    "zlib": {"api"},
+    "libdeflate": {"api"},
     "cuda": {"gpu"},
     "nvml": {"gpu"},
     "nvtx": {"base"},

@@ -1,5 +1,7 @@
 #include "api/data/early_save.h"
 
+#include "api/transfer.h"
+
 /* A turn is worth beginning for the first, and gives way to other writes after the second. */
 #define FEWEST_TURN_BYTES (16 * MIB)
 #define MOST_TURN_BYTES (128 * MIB)
@@ -37,6 +39,7 @@ static void take_turn(void *context, size_t subtask)
     pthread_mutex_lock(&save->lock);
     if (!save->is_stopped && !save->has_failed) {
         size_t end = size_min(save->arrived_bytes, save->draft.written_bytes + MOST_TURN_BYTES);
+        end -= (API_COLUMN_HEADER_BYTES + end) % API_DISK_BLOCK_BYTES;
         save->has_failed = api_draft_write(&save->draft, end, &save->demand, &save->problem);
         is_behind = save->arrived_bytes - end >= FEWEST_TURN_BYTES;
     }

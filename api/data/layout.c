@@ -1,8 +1,8 @@
 #include "api/data/layout.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 #include "base/text.h"
 #include "gpu/vectors/table.h"
@@ -15,7 +15,7 @@ enum { CRC_DIGITS = 8, MOST_DIGITS = 18 };
 struct api_file_name api_layout_folder(const char *noun, const char *name, uint64_t order)
 {
     struct api_file_name folder;
-    TEXT_SET(folder.text, "%s-%08lx-", noun, crc32_z(0, (const Bytef *)name, strlen(name)));
+    TEXT_SET(folder.text, "%s-%08x-", noun, libdeflate_crc32(0, name, strlen(name)));
     if (order)
         TEXT_APPEND(folder.text, "%" PRIu64, order);
     return folder;

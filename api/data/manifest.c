@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <libdeflate.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 #include "base/text.h"
 
 /* It ends the file, and has the checksum of every byte before it. */
-#define TRAILER "  \"crc32\": \"%08lx\"\n}\n"
+#define TRAILER "  \"crc32\": \"%08x\"\n}\n"
 #define MOST_BYTES (INT64_C(1) << 48) /* so that no size overflows */
 
 enum { TRAILER_BYTES = sizeof "  \"crc32\": \"01234567\"\n}\n" - 1 };
@@ -29,8 +29,7 @@ void api_manifest_fini(struct api_manifest *manifest)
 
 static void write_trailer(const char *text, size_t bytes, char trailer[TRAILER_BYTES + 1])
 {
-    snprintf(trailer, TRAILER_BYTES + 1, TRAILER,
-             crc32_z(0, (const Bytef *)text, bytes) & UINT32_MAX);
+    snprintf(trailer, TRAILER_BYTES + 1, TRAILER, libdeflate_crc32(0, text, bytes));
 }
 
 static json_t *pack_column(const struct api_manifest_column *column, bool is_of_table)

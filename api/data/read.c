@@ -1,9 +1,9 @@
 #include "api/data/read.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "api/transfer.h"
 #include "base/file.h"
@@ -24,7 +24,7 @@ static enum api_status read_array(struct reading *reading, enum api_column_file 
     if (file != API_ELEMENTS_FILE) {
         void *array = api_layout_label_array(reading->loaded->labels, file);
         reading->error = base_file_read(fd, API_COLUMN_HEADER_BYTES, array, bytes);
-        *crc = reading->error ? 0 : (uint32_t)crc32_z(*crc, array, bytes);
+        *crc = reading->error ? 0 : libdeflate_crc32(*crc, array, bytes);
         return API_OK;
     }
     const struct api_data *data = reading->saved->folder->data;
@@ -42,7 +42,7 @@ static enum api_status read_array(struct reading *reading, enum api_column_file 
 static enum api_status read_file(struct reading *reading, enum api_column_file file, int fd)
 {
     struct stat facts;
-    Bytef header[API_COLUMN_HEADER_BYTES];
+    char header[API_COLUMN_HEADER_BYTES];
     reading->error = fstat(fd, &facts) ? errno : 0;
     if (!reading->error &&
         (size_t)facts.st_size != sizeof header + api_layout_array_bytes(reading->loaded, file))
@@ -51,7 +51,7 @@ static enum api_status read_file(struct reading *reading, enum api_column_file f
         reading->error = base_file_read(fd, 0, header, sizeof header);
     if (reading->error || reading->damage)
         return API_OK;
-    uint32_t crc = (uint32_t)crc32_z(0, header, sizeof header);
+    uint32_t crc = libdeflate_crc32(0, header, sizeof header);
     enum api_status status = read_array(reading, file, fd, &crc);
     if (!status && !reading->error && crc != reading->saved->crcs[file])
         reading->damage = "does not match its checksum";

@@ -1,7 +1,7 @@
 #include "api/data/save.h"
 
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "api/data/manifest.h"
 #include "api/transfer.h"
@@ -12,7 +12,7 @@ static int begin_file(const struct gpu_vector *vector, enum api_column_file file
     struct api_saved *saved = api_saved_of(&vector->entry);
     char header[API_NPY_HEADER_BYTES];
     api_layout_write_header(vector, file, header);
-    saved->crcs[file] = (uint32_t)crc32_z(0, (const Bytef *)header, API_COLUMN_HEADER_BYTES);
+    saved->crcs[file] = libdeflate_crc32(0, header, API_COLUMN_HEADER_BYTES);
     int error = api_folder_begin_file(saved->folder, api_layout_file(saved->column, file).text);
     return error ? error
                  : base_file_write(saved->folder->open_fd, 0, header, API_COLUMN_HEADER_BYTES);
@@ -51,7 +51,7 @@ static enum api_status write_file(const struct api_save *save, struct api_draft 
     }
     const void *array = api_layout_label_array(draft->loaded->labels, file);
     int error = begin_file(draft->saved, file);
-    saved->crcs[file] = (uint32_t)crc32_z(saved->crcs[file], array, bytes);
+    saved->crcs[file] = libdeflate_crc32(saved->crcs[file], array, bytes);
     if (!error)
         error = base_file_write(save->folder->open_fd, API_COLUMN_HEADER_BYTES, array, bytes);
     return api_data_check_write(error, save->problem);

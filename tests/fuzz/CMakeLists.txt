@@ -1,7 +1,7 @@
 foreach(target expression headers json manifest npy)
   add_executable(fuzz_${target} ${target}.c)
   target_link_libraries(fuzz_${target} PRIVATE gpuserve_server gpuserve_hardware PkgConfig::JANSSON
-    PkgConfig::ZLIB)
+    PkgConfig::DEFLATE)
   target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
 endforeach()
 

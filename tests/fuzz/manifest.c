@@ -2,8 +2,8 @@
  * name, and as a time. */
 #include "api/data/manifest.h"
 
+#include <libdeflate.h>
 #include <stdio.h>
-#include <zlib.h>
 
 #include "base/duration.h"
 #include "tests/fuzz/fuzz.h"
@@ -29,8 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
             (!strpbrk(text, "/.") && strlen(text) < sizeof(struct api_file_name)));
     REQUIRE(base_duration_parse_ms(text) < 0 || strspn(text, "0123456789.") > 0);
 
-    int added = snprintf(text + bytes, TRAILER_ROOM, "  \"crc32\": \"%08lx\"\n}\n",
-                         crc32_z(0, data, bytes));
+    int added = snprintf(text + bytes, TRAILER_ROOM, "  \"crc32\": \"%08x\"\n}\n",
+                         libdeflate_crc32(0, data, bytes));
     struct api_manifest manifest;
     if (api_manifest_read(&manifest, text, bytes + (size_t)added) == API_MANIFEST_OK)
         check_round_trip(&manifest);
