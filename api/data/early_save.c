@@ -63,7 +63,7 @@ enum api_status api_early_save_create(struct api_data *data, struct gpu_vector *
         data, 1, .turn = {.run = take_turn, .context = *save, .subtask_count = 1},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .draft = {gpu_vector_retain(vector),
-                  folder ? api_saved_create_vector(folder, 0, vector) : NULL}};
+                  folder ? api_saved_create_vector(folder, 0, vector) : NULL, 0}};
     api_folder_release(folder);
     if (!(*save)->draft.saved)
         return api_fail_allocation(problem);

@@ -61,6 +61,13 @@ static bool is_chosen(const struct api_table_export *export, const struct gpu_co
     return false;
 }
 
+static enum api_status choose(struct rows *rows, const struct gpu_column *column,
+                              struct api_problem *problem)
+{
+    rows->export.columns[rows->export.column_count++] = column;
+    return api_uses_add(&rows->job.uses, column->vector, true, problem);
+}
+
 /* Since a name may hold a comma, an item grows until it is one. It writes to `list`. */
 static enum api_status choose_listed(struct rows *rows, char *list, struct api_problem *problem)
 {
@@ -78,10 +85,10 @@ static enum api_status choose_listed(struct rows *rows, char *list, struct api_p
                             "The table has no column \"%.*s\". GET /tables/%s lists them.",
                             (int)size_min(strcspn(list, ","), 80), list, rows->job.exchange->id);
         *end = cut;
-        if (column) {
-            rows->export.columns[rows->export.column_count++] = column;
-            list = end + 1;
-        }
+        enum api_status status = column ? choose(rows, column, problem) : API_OK;
+        if (status)
+            return status;
+        list = column ? end + 1 : list;
     }
     return API_OK;
 }
@@ -98,11 +105,9 @@ static enum api_status choose_columns(struct api_job *job, struct api_problem *p
     else if (list[0])
         status = choose_listed(rows, list, problem);
     else
-        for (; export->column_count < job->table->column_count; export->column_count++)
-            export->columns[export->column_count] = &job->table->columns[export->column_count];
+        for (size_t index = 0; index < job->table->column_count && !status; index++)
+            status = choose(rows, &job->table->columns[index], problem);
     free(list);
-    for (size_t index = 0; export->columns && index < export->column_count && !status; index++)
-        status = api_uses_add(&job->uses, export->columns[index]->vector, true, problem);
     return status;
 }
 

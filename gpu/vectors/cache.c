@@ -13,6 +13,7 @@ void gpu_cache_fill(struct gpu_cache *cache, struct gpu_cache_slot *slot, struct
     pthread_mutex_lock(&cache->lock);
     vector->slot = slot;
     slot->vector = gpu_vector_retain(vector);
+    cache->filled_count++;
     TAILQ_INSERT_TAIL(&cache->filled, slot, link);
     pthread_mutex_unlock(&cache->lock);
 }
@@ -36,6 +37,7 @@ static struct gpu_vector *take_out(struct gpu_cache *cache, struct gpu_cache_slo
     struct gpu_vector *vector = atomic_exchange(&slot->vector, NULL);
     if (vector) {
         TAILQ_REMOVE(&cache->filled, slot, link);
+        cache->filled_count--;
         vector->slot = NULL;
     }
     return vector;

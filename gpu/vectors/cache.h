@@ -19,6 +19,7 @@ struct gpu_cache_slot {
 struct gpu_cache {
     pthread_mutex_t lock;
     TAILQ_HEAD(, gpu_cache_slot) filled; /* the least recently used first */
+    atomic_size_t filled_count;
     atomic_size_t evictions;
 };
 

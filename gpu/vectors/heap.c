@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
 enum { PERIOD_MS = 1000 };
 
 static size_t allocation_bytes(const struct gpu_vector *vector)
@@ -39,6 +41,9 @@ static enum gpu_status reserve_items(struct gpu_heap *heap, size_t count, size_t
              (double)held_bytes + (double)count * (double)item_bytes,
              heap->reserved_bytes - held_bytes, heap->limit_bytes);
     error->may_fit_later = count <= (heap->limit_bytes - held_bytes) / item_bytes;
+    if (error->may_fit_later && heap->cache.filled_count > 0)
+        TEXT_APPEND(error->message,
+                    " Durable data makes room once no job uses it, so trying again may help.");
     return GPU_VECTOR_MEMORY_FULL;
 }
 

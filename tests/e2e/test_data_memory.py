@@ -176,7 +176,8 @@ def test_a_running_job_keeps_its_vector_through_a_deletion(start_fake, data, gat
         upload(daemon, x=full(2))
         job = pool.submit(daemon.compute, "sum(x)")
         wait_until(lambda: "CUDA: sum" in daemon.log)
-        daemon.put("y", npy(np.zeros(3 * LENGTH))).assert_problem(507, "out_of_vector_memory")
+        refused = daemon.put("y", npy(np.zeros(3 * LENGTH)))
+        refused.assert_problem(507, "out_of_vector_memory", says="trying again may help")
         assert (daemon.request("DELETE", "/vectors/x").status, vectors_of(daemon)) == (204, {})
         gate.unlink()
         assert job.result().json()["result"] == 2 * LENGTH
