@@ -47,7 +47,8 @@ static enum gpu_status allocate(const struct gpu_launch *launch, struct gpu_stre
             return status;
         bool has_more =
             atomic_load(&heap->discarded) ||
-            gpu_cache_evict(&heap->cache, gpu_vector_bytes(vector) / EVICTION_STEPS + 1);
+            gpu_cache_evict(&heap->cache, gpu_vector_bytes(vector) / EVICTION_STEPS + 1) ||
+            gpu_cache_evict(&heap->cache, 1);
         if (!has_more || !launch->may_reclaim)
             return status;
         gpu_heap_reclaim(heap, launch->backend, stream);

@@ -145,6 +145,25 @@ bool is_column_of_decimals(const Rows &rows, const Options &options)
     return has_comma && options.decimal != '.';
 }
 
+// R puts no quotes around a time, whose space would shift the cells after it.
+Split split_by_spaces(std::string_view text, size_t offset)
+{
+    Split split = split_by(text, offset, ' ');
+    for (const Row &row : split.rows) {
+        for (size_t cell = 1; cell < row.width(); cell++) {
+            std::string pair = join(row.cells[cell - 1], " ", row.cells[cell]);
+            if (is_time(row.cells[cell - 1]) && is_time(pair) &&
+                text.substr(row.offset, row.end - row.offset).find(pair) != std::string::npos)
+                throw Refusal{UNUSABLE,
+                              join("The file is split at spaces, and ", cite(pair),
+                                   " could be one cell or two. Save it with write.csv, or give "
+                                   "?separator=space for two."),
+                              "separator"};
+        }
+    }
+    return split;
+}
+
 Split choose_split(std::string_view text, size_t offset, const Options &options)
 {
     if (options.separator)
@@ -152,7 +171,7 @@ Split choose_split(std::string_view text, size_t offset, const Options &options)
     // R's write.table starts with "a" "b".
     size_t quote = text.substr(offset).starts_with('"') ? text.find('"', offset + 1) : text.size();
     if (quote < text.size() && text.substr(quote).starts_with("\" \""))
-        return split_by(text, offset, ' ');
+        return split_by_spaces(text, offset);
     std::optional<Split> best;
     for (char separator : SEPARATORS) {
         Split split = split_by(text, offset, separator);

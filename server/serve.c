@@ -155,13 +155,12 @@ static bool is_signalled(int signal_fd, int wait_ms)
     return poll(&(struct pollfd){signal_fd, POLLIN, 0}, 1, wait_ms) > 0;
 }
 
-/* A job that waits for room also looks now and then, since deletions wake nobody. */
 static void watch_data(const struct api_service *service)
 {
     gpu_catalog_expire(service->engine->catalog, clock_now_ns());
     gpu_catalog_expire(service->engine->tables, clock_now_ns());
     if (service->data)
-        api_room_wake_next(service->data);
+        api_room_watch(service->data);
 }
 
 /* Until a signal, a fatal error or `end_ns`. A `signal_fd` of -1 is not watched. */

@@ -61,3 +61,21 @@ enum api_status api_room_wait(struct api_room_ticket *ticket)
         api_room_wake_next(data);
     return API_PENDING;
 }
+
+void api_room_watch(struct api_data *data)
+{
+    struct api_room *room = &data->room;
+    int64_t now_ns = clock_now_ns();
+    pthread_mutex_lock(&data->lock);
+    struct api_room_ticket *next = TAILQ_FIRST(&room->waiting);
+    for (bool is_first = true; next; is_first = false) {
+        struct api_room_ticket *ticket = next;
+        next = TAILQ_NEXT(ticket, link);
+        if (is_first || now_ns >= ticket->patience_ends_ns) {
+            TAILQ_REMOVE(&room->waiting, ticket, link);
+            room->waiting_count--;
+            api_exchange_hand_back(ticket->exchange);
+        }
+    }
+    pthread_mutex_unlock(&data->lock);
+}

@@ -12,6 +12,7 @@ struct api_room_ticket {
     bool is_inside;
     bool has_turn;
     uint64_t departures_before; /* of other jobs, when it entered */
+    int64_t patience_ends_ns;   /* set by the job, before it waits */
     TAILQ_ENTRY(api_room_ticket) link;
 };
 
@@ -30,3 +31,7 @@ MUST_CHECK enum api_status api_room_wait(struct api_room_ticket *ticket);
 
 /* Any thread. Gives the turn to the job that has waited longest, unless another has it. */
 void api_room_wake_next(struct api_data *data);
+
+/* The main thread, now and then, since a deletion wakes nobody and a turn may be long. It lets the
+ * first job try again, and every job whose patience has ended. */
+void api_room_watch(struct api_data *data);

@@ -127,11 +127,12 @@ static enum api_status go_back_to_start(struct api_job *job, struct api_problem 
 /* For a job that lacks vector memory. Gives API_OK if it is now ready to wait for that. */
 static enum api_status prepare_to_wait(struct api_job *job, struct api_problem *problem)
 {
-    int64_t patience_ns = job->exchange->service->engine->options.timeout_ns / 2;
+    job->room.patience_ends_ns =
+        job->received_ns + job->exchange->service->engine->options.timeout_ns / 2;
     bool may_run_again = job->next_action->may_run_again;
     job->must_wait_for_room = problem->may_fit_later && (may_run_again || job->start) &&
                               api_room_had_company(&job->room) &&
-                              clock_now_ns() - job->received_ns < patience_ns;
+                              clock_now_ns() < job->room.patience_ends_ns;
     if (!job->must_wait_for_room)
         return problem->status;
     *problem = (struct api_problem){0};
@@ -237,7 +238,9 @@ enum api_status api_job_begin_with_options(struct api_exchange *exchange,
 void api_job_end(void *state)
 {
     struct api_job *job = state;
-    job->must_wait_for_room = false;
+    /* It has left without waking another, and will not now come to wait. */
+    if (job->must_wait_for_room)
+        api_room_wake_next(job->exchange->service->data);
     release_all(job);
     free(job->start);
     base_spares_return(&job->exchange->thread_state->spare_jobs, job, API_JOB_STATE_BYTES);

@@ -149,6 +149,8 @@ enum api_status api_program_plan(struct api_job *job, struct api_problem *proble
         status = check_lone_result(job, problem);
     else if (!status && job->stored_name[0])
         status = check_columns(program, false, problem);
+    if (!status && gpu_program_uses_heap(program))
+        api_room_enter(&job->room, job->exchange);
     if (!status)
         status = api_check_gpu(gpu_program_start(program, &error), &error, problem);
     if (status)

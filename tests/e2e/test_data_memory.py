@@ -102,6 +102,10 @@ def test_idle_data_leaves_a_gpu_that_is_full_before_the_budget_is(start_fake, da
     with start_fake("--data-dir", data, FAKE_CUDA_ROOM_MIB=20) as daemon:
         upload(daemon, **{name: np.full(6 * LENGTH, ord(name)) for name in "abcde"})
         assert [mean_of(daemon, f"sort({name}[:{2 * LENGTH}])") for name in "ab"] == [97, 98]
+        for name in "abcde":
+            daemon.request("DELETE", f"/vectors/{name}")
+        upload(daemon, little=np.ones(3 * LENGTH))
+        upload(daemon, much=np.ones(18 * LENGTH))
 
 
 def test_labels_leave_with_their_column(start_kept):
@@ -135,18 +139,19 @@ def test_jobs_that_each_fit_all_succeed_however_they_compete(start_kept):
 
 @pytest.mark.concurrent
 def test_jobs_wait_for_an_uploads_room_and_hold_up_no_other_load(start_kept):
-    with start_kept(*THREE) as daemon, ThreadPoolExecutor(20) as pool, daemon.open_socket() as sock:
+    with start_kept(*THREE) as daemon, ThreadPoolExecutor(21) as pool, daemon.open_socket() as sock:
         upload(daemon, small=np.ones(9), x=np.ones(2 * LENGTH))
         sock.sendall(b"PUT /vectors/y?dtype=int8 HTTP/1.1\r\nHost: localhost\r\n")
         sock.sendall(f"Content-Type: {RAW}\r\nContent-Length: {3 * MIB}\r\n\r\n".encode())
         wait_until(lambda: loaded_names(daemon) == [])
         waiting = [pool.submit(mean_of, daemon, "x") for _ in range(20)]
+        waiting.append(pool.submit(mean_of, daemon, f"sort(arange({LENGTH // 2}))[1:2]"))
         assert mean_of(daemon, "small") == 1
         too_long = daemon.compute(f"cumsum(arange({4 * LENGTH}))[-1] + sum(small)")
         too_long.assert_problem(507, "out_of_vector_memory", "expr")
         assert not any(job.done() for job in waiting)
         sock.sendall(bytes(3 * MIB))
-        assert [Reply.read(sock).status, *(job.result() for job in waiting)] == [201] + [1] * 20
+        assert [Reply.read(sock).status, *(job.result() for job in waiting)] == [201] + [1] * 21
 
 
 def test_a_job_waits_for_half_of_the_timeout_at_most(start_kept):

@@ -207,3 +207,11 @@ def test_codes_are_as_narrow_as_the_labels_allow(importer, count, dtype):
     cells = labels + labels[::-1]
     table = importer.read(column_of(cells))
     assert (table.entry("x")["dtype"], table["x"]) == (dtype, cells)
+
+
+def test_a_bare_time_between_spaces_is_not_split_silently(importer):
+    file = b'"id" "when" "x"\n' + b'"a" 2024-01-01 10:00:00 1.5\n' * 3
+    assert "could be one cell or two" in importer.refusal(file)["detail"]
+    assert len(importer.read(file, separator="space").names) == 4
+    for row in [b'"a" 2024-01-01 "10:00:00"', b'"a" "2024-01-01 10:00:00" 1', b'"a" 2024-01-01 10']:
+        assert importer.read(b'"id" "when" "x"\n' + row).names == ["id", "when", "x"]
