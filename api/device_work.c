@@ -14,8 +14,8 @@ static void on_finished(struct base_message *message)
 enum api_status api_device_work_start(struct api_device_work *work, struct gpu_engine *engine,
                                       int device, struct api_problem *problem)
 {
-    if (base_demand_read(work->job.demand) == BASE_CANCELLED)
-        return api_fail(problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE);
+    if (api_check_wanted(work->job.demand, problem))
+        return problem->status;
     work->job.message.handle = on_finished;
     sem_init(&work->finished, 0, 0);
     struct gpu_error error;

@@ -14,6 +14,14 @@ enum api_status api_exchange_admit(struct api_exchange *exchange, enum api_audie
         "The token is missing or wrong. Send it as the header Authorization: Bearer TOKEN.");
 }
 
+enum api_status api_check_wanted(const _Atomic enum base_demand *demand,
+                                 struct api_problem *problem)
+{
+    return base_demand_read(demand) == BASE_CANCELLED
+               ? api_fail(problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE)
+               : API_OK;
+}
+
 bool api_exchange_receive(struct api_exchange *exchange, const char *data, size_t *bytes)
 {
     enum api_status status = exchange->problem.status;

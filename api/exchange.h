@@ -37,6 +37,10 @@ struct api_exchange {
 MUST_CHECK enum api_status api_exchange_admit(struct api_exchange *exchange,
                                               enum api_audience audience);
 
+/* Any thread. Fails for work that has been cancelled. `demand` may be NULL. */
+MUST_CHECK enum api_status api_check_wanted(const _Atomic enum base_demand *demand,
+                                            struct api_problem *problem);
+
 /* Takes what it can, and leaves in `*bytes` how many it has not. False if another thread now owns
  * the exchange, until `wake`. */
 MUST_CHECK bool api_exchange_receive(struct api_exchange *exchange, const char *data,

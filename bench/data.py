@@ -19,6 +19,7 @@ import psutil
 from load import CORES
 from probes import MIB, describe_hardware
 from servers import Server, start_gpuserve
+from soak_clients import require
 from tables import call, compute, print_table
 from timing import median_ms
 
@@ -26,11 +27,6 @@ REPEATS = 5
 QUERY_ROUNDS = 15
 BLOCK_BYTES = 4 * MIB
 SMALL_LENGTH = 1000
-
-
-def require(condition: object, what: str) -> None:
-    if not condition:
-        raise SystemExit(f"Wrong: {what}")
 
 
 def time_ms(work: Callable[[], object]) -> float:

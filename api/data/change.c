@@ -148,10 +148,9 @@ enum api_status api_change_commit(struct api_change *change, struct api_exchange
     struct api_data *data = exchange->service->data;
     struct attempt attempt = {change, exchange};
     pthread_mutex_lock(&data->commit_lock);
-    enum api_status status =
-        base_demand_read(&exchange->demand) == BASE_CANCELLED
-            ? api_fail(&exchange->problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE)
-            : write_to_catalog(&attempt, true);
+    enum api_status status = api_check_wanted(&exchange->demand, &exchange->problem);
+    if (!status)
+        status = write_to_catalog(&attempt, true);
     if (!status && change->unreadable) {
         forget_unreadable(change->unreadable);
         change->outcome = change->entry ? GPU_REPLACED : GPU_REMOVED;

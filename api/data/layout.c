@@ -93,7 +93,7 @@ void api_layout_write_header(const struct gpu_vector *vector, enum api_column_fi
 size_t api_layout_column_bytes(const struct gpu_vector *vector)
 {
     return (size_t)api_layout_file_count(vector) * API_COLUMN_HEADER_BYTES +
-           gpu_vector_bytes(vector) + gpu_labels_bytes(vector->labels);
+           gpu_vector_bytes_with_labels(vector);
 }
 
 void *api_layout_label_array(struct gpu_labels *labels, enum api_column_file file)

@@ -8,11 +8,6 @@ static struct api_content *find_content(const struct api_use *use)
     return use->vector->entry.saved ? api_saved_of(&use->vector->entry)->content : NULL;
 }
 
-static size_t count_bytes(const struct gpu_vector *vector)
-{
-    return gpu_vector_bytes(vector) + gpu_labels_bytes(vector->labels);
-}
-
 static enum api_status fail_room(const struct gpu_heap *heap, size_t bytes,
                                  struct api_problem *problem)
 {
@@ -46,7 +41,7 @@ static size_t pin_or_claim(struct api_uses *uses)
         use->must_read = content && !use->loaded && !content->is_loading;
         if (use->must_read) {
             content->is_loading = true;
-            bytes += count_bytes(use->vector);
+            bytes += gpu_vector_bytes_with_labels(use->vector);
         }
     }
     return bytes;
@@ -113,9 +108,9 @@ static enum api_status load(struct api_exchange *exchange, struct api_uses *uses
         if (!use->must_read)
             continue;
         const struct gpu_entry *owner = use->is_column ? &table->entry : &use->vector->entry;
-        status = base_demand_read(&exchange->demand) == BASE_CANCELLED
-                     ? api_fail(problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE)
-                     : api_data_read_vector(use->vector, owner, use->loaded, problem);
+        status = api_check_wanted(&exchange->demand, problem);
+        if (!status)
+            status = api_data_read_vector(use->vector, owner, use->loaded, problem);
         pthread_mutex_lock(&data->lock);
         if (status)
             give_up(data, uses);
@@ -134,7 +129,7 @@ static void load_rest(struct api_exchange *exchange, const struct gpu_table *tab
     size_t bytes = 0;
     for (size_t index = 0; index < table->column_count; index++) {
         struct gpu_vector *vector = table->columns[index].vector;
-        bytes += gpu_vector_loaded(vector) ? 0 : count_bytes(vector);
+        bytes += gpu_vector_loaded(vector) ? 0 : gpu_vector_bytes_with_labels(vector);
     }
     if (bytes > table->heap->limit_bytes - table->heap->reserved_bytes)
         return;

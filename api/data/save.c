@@ -170,9 +170,7 @@ static enum api_status begin(struct api_save *save)
 enum api_status api_save_vector(struct api_save *save, struct gpu_vector **vector,
                                 struct api_draft begun)
 {
-    enum api_status status = begun.saved ? API_OK : begin(save);
-    if (begun.saved)
-        save->folder = api_folder_retain(api_saved_of(&begun.saved->entry)->folder);
+    enum api_status status = save->folder ? API_OK : begin(save);
     if (!status)
         status = save_column(save, 0, vector, begun);
     return status

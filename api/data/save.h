@@ -17,7 +17,8 @@ struct api_save {
     uint64_t order;
     const _Atomic enum base_demand *demand;
     struct api_problem *problem;
-    /* Made by the save. Even after a failure, the caller releases it. */
+    /* That of a draft that has begun, or else made by the save. Even after a failure, the caller
+     * releases it. */
     struct api_folder *folder;
 };
 

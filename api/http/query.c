@@ -14,6 +14,24 @@ const char *api_query_find(const struct api_request *request, const char *name)
     return NULL;
 }
 
+bool api_query_take(struct api_request *request, const char *const *names, size_t name_count,
+                    struct api_parameter *taken)
+{
+    struct api_parameter *parameters = request->parameters;
+    for (size_t index = 0; index < request->parameter_count; index++) {
+        for (size_t name = 0; name < name_count; name++) {
+            if (strcmp(parameters[index].name, names[name]) != 0)
+                continue;
+            *taken = parameters[index];
+            request->parameter_count--;
+            memmove(parameters + index, parameters + index + 1,
+                    (request->parameter_count - index) * sizeof *parameters);
+            return true;
+        }
+    }
+    return false;
+}
+
 enum api_status api_query_choose(const struct api_request *request, const char *name,
                                  const char *first, const char *second, bool *is_second,
                                  struct api_problem *problem)

@@ -3,19 +3,12 @@
 #include <string.h>
 
 #include "api/http/media.h"
+#include "api/http/query.h"
 #include "api/tables/load.h"
 #include "gpu/placement.h"
 
-static bool is_option(const char *name)
-{
-    static const char *const NAMES[] = {"columns", "types",  "separator", "decimal",
-                                        "skip",    "header", "dates",     "encoding"};
-    for (size_t index = 0; index < COUNT_OF(NAMES); index++) {
-        if (strcmp(name, NAMES[index]) == 0)
-            return true;
-    }
-    return false;
-}
+static const char *const OPTIONS[] = {"columns", "types",  "separator", "decimal",
+                                      "skip",    "header", "dates",     "encoding"};
 
 static enum api_status add_option(struct api_import *import, struct api_parameter parameter,
                                   struct api_problem *problem)
@@ -35,14 +28,9 @@ enum api_status api_import_take_options(struct api_import *import, struct api_re
                                         struct api_problem *problem)
 {
     enum api_status status = API_OK;
-    size_t kept = 0;
-    for (size_t index = 0; index < request->parameter_count && !status; index++) {
-        if (is_option(request->parameters[index].name))
-            status = add_option(import, request->parameters[index], problem);
-        else
-            request->parameters[kept++] = request->parameters[index];
-    }
-    request->parameter_count = kept;
+    struct api_parameter option;
+    while (!status && api_query_take(request, OPTIONS, COUNT_OF(OPTIONS), &option))
+        status = add_option(import, option, problem);
     return status;
 }
 

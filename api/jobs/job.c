@@ -146,8 +146,8 @@ static enum api_status run_next_action(struct api_exchange *exchange)
 {
     struct api_job *job = exchange->state;
     const struct api_job_action *action = job->next_action;
-    if (base_demand_read(&exchange->demand) == BASE_CANCELLED)
-        return api_fail(&exchange->problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE);
+    if (api_check_wanted(&exchange->demand, &exchange->problem))
+        return exchange->problem.status;
     uint64_t range = action->trace_name ? base_trace_begin(action->trace_name) : 0;
     enum api_status status = action->run(job, &exchange->problem);
     if (action->trace_name)

@@ -15,7 +15,7 @@ enum api_status api_residents_use_table(struct api_job *job, const char *name, c
 enum api_status api_residents_pin(struct api_job *job, struct api_problem *problem)
 {
     (void)problem;
-    if (job->uses.count > 0 || job->table || job->stored_name[0])
+    if (job->uses.count > 0 || job->table)
         api_room_enter(&job->room, job->exchange);
     api_uses_pin(&job->uses);
     return API_OK;

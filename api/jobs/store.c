@@ -120,9 +120,10 @@ static enum api_status save_vector(struct api_job *job, struct api_save *save)
     struct api_draft draft = {0};
     enum api_status status =
         job->early_save ? api_early_save_take(job->early_save, &draft, save->problem) : API_OK;
+    if (draft.saved)
+        save->folder = api_folder_retain(api_saved_of(&draft.saved->entry)->folder);
     if (!status)
         return api_save_vector(save, &job->places[GPU_RESULT_PLACE].vector, draft);
-    save->folder = api_folder_retain(api_saved_of(&draft.saved->entry)->folder);
     gpu_vector_release(draft.saved);
     return status;
 }

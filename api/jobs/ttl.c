@@ -1,7 +1,6 @@
 #include "api/jobs/ttl.h"
 
-#include <string.h>
-
+#include "api/http/query.h"
 #include "base/duration.h"
 
 #define LONGEST_MS (365 * 86400000.0)
@@ -23,13 +22,8 @@ enum api_status api_ttl_take_from_query(struct api_job *job, struct api_request 
                                         struct api_problem *problem)
 {
     enum api_status status = API_OK;
-    size_t kept = 0;
-    for (size_t index = 0; index < request->parameter_count && !status; index++) {
-        if (strcmp(request->parameters[index].name, "ttl") == 0)
-            status = api_ttl_read(job, request->parameters[index].value, problem);
-        else
-            request->parameters[kept++] = request->parameters[index];
-    }
-    request->parameter_count = kept;
+    struct api_parameter ttl;
+    while (!status && api_query_take(request, (const char *const[]){"ttl"}, 1, &ttl))
+        status = api_ttl_read(job, ttl.value, problem);
     return status;
 }

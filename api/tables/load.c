@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/transfer.h"
+#include "base/file.h"
 
 static enum api_status fail_manifest(struct api_problem *problem)
 {
@@ -47,7 +48,7 @@ static enum api_status load_labels(const json_t *entry, const struct api_memory_
     enum gpu_status status = gpu_heap_count_labels(vector->heap, labels, &error);
     if (status)
         return api_check_gpu(status, &error, problem);
-    bool is_sound = api_memory_file_read(file, offset, labels->offsets, gpu_labels_bytes(labels)) &&
+    bool is_sound = !base_file_read(file->fd, offset, labels->offsets, gpu_labels_bytes(labels)) &&
                     gpu_labels_has_sound_offsets(labels);
     return is_sound ? API_OK : fail_manifest(problem);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "api/tables/huge_pages.h"
+#include "base/file.h"
 
 /* The system frees this much in about a tenth of a millisecond. */
 #define SHORT_FILE_BYTES MIB
@@ -95,30 +96,15 @@ enum api_status api_memory_file_append(struct api_memory_file *file, const void 
                           &error, problem);
     if (status)
         return status;
+    size_t offset = file->bytes;
     file->bytes += bytes;
     file->spare_bytes -= counted_bytes;
-    for (const char *next = data; bytes > 0;) {
-        ssize_t written = write(file->fd, next, bytes);
-        if (written < 0)
-            return fail_system(problem);
-        next += written;
-        bytes -= (size_t)written;
-    }
+    errno = base_file_write(file->fd, offset, data, bytes);
+    if (errno)
+        return fail_system(problem);
     if (file->bytes > page_end)
         enlarge_last_page(file);
     return API_OK;
-}
-
-bool api_memory_file_read(const struct api_memory_file *file, size_t offset, void *out,
-                          size_t bytes)
-{
-    for (size_t done = 0; done < bytes;) {
-        ssize_t count = pread(file->fd, (char *)out + done, bytes - done, (off_t)(offset + done));
-        if (count <= 0)
-            return false;
-        done += (size_t)count;
-    }
-    return true;
 }
 
 /* The extra byte is there because no mapping can be empty. */

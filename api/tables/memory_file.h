@@ -27,9 +27,5 @@ MUST_CHECK enum api_status api_memory_file_check_fits(const struct api_service *
 MUST_CHECK enum api_status api_memory_file_append(struct api_memory_file *file, const void *data,
                                                   size_t bytes, struct api_problem *problem);
 
-/* Any thread. False if the file is too short. */
-MUST_CHECK bool api_memory_file_read(const struct api_memory_file *file, size_t offset, void *out,
-                                     size_t bytes);
-
 /* Once it is whole. The contents last as long as the file. NULL when out of memory. */
 const char *api_memory_file_map(struct api_memory_file *file);

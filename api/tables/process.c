@@ -128,8 +128,8 @@ static int finish(const struct process *process)
 static enum api_status fail_ended(const struct process *process, int status)
 {
     struct api_exchange *exchange = process->exchange;
-    if (is_cancelled(process))
-        return api_fail(&exchange->problem, API_JOB_TIMEOUT, NULL, GPU_TIMEOUT_ADVICE);
+    if (api_check_wanted(&exchange->demand, &exchange->problem))
+        return exchange->problem.status;
     char cause[96] = "gave a reply that makes no sense";
     if (process->has_ended && WIFSIGNALED(status))
         TEXT_SET(cause, "was ended by signal %d (%s)", WTERMSIG(status),

@@ -61,6 +61,11 @@ static inline size_t gpu_vector_bytes(const struct gpu_vector *vector)
     return vector->length * gpu_dtype_bytes(vector->dtype);
 }
 
+static inline size_t gpu_vector_bytes_with_labels(const struct gpu_vector *vector)
+{
+    return gpu_vector_bytes(vector) + gpu_labels_bytes(vector->labels);
+}
+
 /* The vector that has its elements: itself, unless it is saved. Then it is NULL while they are not
  * on the device, and stays only while someone has a reference to it. */
 static inline struct gpu_vector *gpu_vector_loaded(struct gpu_vector *vector)

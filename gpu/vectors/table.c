@@ -83,6 +83,6 @@ size_t gpu_table_bytes(const struct gpu_table *table)
     size_t bytes = 0;
     for (const struct gpu_column *column = table->columns;
          column < table->columns + table->column_count; column++)
-        bytes += gpu_vector_bytes(column->vector) + gpu_labels_bytes(column->vector->labels);
+        bytes += gpu_vector_bytes_with_labels(column->vector);
     return bytes;
 }

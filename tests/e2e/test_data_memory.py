@@ -1,6 +1,5 @@
 """More durable data than vector-memory holds."""
 
-import io
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 from frames import ask, put_table
 from harness import MIB, Reply, wait_until
 from kept import loaded_names, used_bytes, value_folders, vectors_of
+from saving import as_npz
 from vectors import RAW, download, npy, upload
 
 LENGTH = MIB // 8
@@ -19,12 +19,6 @@ pytestmark = pytest.mark.device_work
 
 def full(value):
     return np.full(LENGTH, float(value))
-
-
-def as_npz(**columns):
-    out = io.BytesIO()
-    np.savez(out, **columns)
-    return out.getvalue()
 
 
 def mean_of(daemon, expr):
@@ -70,7 +64,7 @@ def test_a_jobs_temporary_vectors_make_room_too(start_kept):
 
 def test_a_table_larger_than_the_device_is_used_by_columns(start_kept):
     with start_kept() as daemon:
-        put_table(daemon, "t", as_npz(**{f"c{number}": full(number) for number in range(6)}))
+        put_table(daemon, "t", as_npz({f"c{number}": full(number) for number in range(6)}))
     with start_kept(*THREE) as daemon:
         assert (ask(daemon, "t", "mean(c5)")["result"], used_bytes(daemon)) == (5, MIB)
         for number in range(5):
@@ -80,7 +74,7 @@ def test_a_table_larger_than_the_device_is_used_by_columns(start_kept):
 
 def test_a_table_loads_whole_and_its_unused_columns_leave_first(start_kept):
     with start_kept(*THREE) as daemon:
-        put_table(daemon, "t", as_npz(a=full(1), b=full(2), c=full(3)))
+        put_table(daemon, "t", as_npz({"a": full(1), "b": full(2), "c": full(3)}))
         upload(daemon, x=np.zeros(3 * LENGTH))
         daemon.request("DELETE", "/vectors/x")
         assert (ask(daemon, "t", "mean(a)")["result"], loaded_names(daemon)) == (1, ["t"])
@@ -93,7 +87,7 @@ def test_a_table_loads_whole_and_its_unused_columns_leave_first(start_kept):
 def test_tables_that_take_turns_keep_the_columns_in_use(start_kept):
     with start_kept(*THREE) as daemon:
         for name in "stu":
-            put_table(daemon, name, as_npz(a=full(1), b=full(2), c=full(3)))
+            put_table(daemon, name, as_npz({"a": full(1), "b": full(2), "c": full(3)}))
         assert [ask(daemon, name, "mean(a)")["result"] for name in "stu" * 3] == [1] * 9
         assert daemon.metrics()["gpuserve_data_loads_total"] == 3
 

@@ -45,14 +45,20 @@ def expire(daemon, name):
     assert daemon.request("DELETE", f"/vectors/{name}").status == 204
 
 
+def show_long_result(daemon, visit, file):
+    """Gives the page, and the name under which it has stored the result."""
+    page = live(visit(daemon.url))
+    page.get_by_role("radio", name="Expression").check()
+    choose_file(page, 1, file)
+    compute(page, "arange(2e6) + sum(x)")
+    expect_result(page, re.compile("= 24, 44,"))
+    [borrowed] = vectors_of(daemon).keys() - {"x"}
+    return page, borrowed
+
+
 def test_only_what_a_person_keeps_is_written_to_disk(start_keeping, data, visit, file):
     with start_keeping() as daemon:
-        page = live(visit(daemon.url))
-        page.get_by_role("radio", name="Expression").check()
-        choose_file(page, 1, file)
-        compute(page, "arange(2e6) + sum(x)")
-        expect_result(page, re.compile("= 24, 44,"))
-        [borrowed] = vectors_of(daemon).keys() - {"x"}
+        page, borrowed = show_long_result(daemon, visit, file)
         assert [each.get("ttl_seconds") for each in vectors_of(daemon).values()] == [3600, None]
         assert len(value_folders(data)) == 1
         expect(place_of(page, borrowed)).to_have_text(re.compile(f"{ON_DEVICE}, temporary$"))
@@ -69,12 +75,7 @@ def test_only_what_a_person_keeps_is_written_to_disk(start_keeping, data, visit,
 
 def test_an_expired_result_gives_no_other_numbers(start_keeping, visit, file):
     with start_keeping() as daemon:
-        page = live(visit(daemon.url))
-        page.get_by_role("radio", name="Expression").check()
-        choose_file(page, 1, file)
-        compute(page, "arange(2e6) + sum(x)")
-        expect_result(page, re.compile("= 24, 44,"))
-        [borrowed] = vectors_of(daemon).keys() - {"x"}
+        page, borrowed = show_long_result(daemon, visit, file)
         expire(daemon, borrowed)
         page.get_by_role("button", name=".npy").click()
         expect(page.locator("#result .error")).to_contain_text(f"{borrowed} has expired")
