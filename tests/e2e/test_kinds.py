@@ -371,5 +371,7 @@ def test_a_million_labels(daemon):
     assert result["result"] == [*range(10**6)]
     wanted = [f"u{n:06}" for n in range(0, 10**6, 100)]
     check(daemon, {"sort(n[isin(id, w)])": range(0, 10**6, 100)}, "many", inputs={"w": wanted})
+    few = ["u000007", "u500000", "u500001", "u999999"]
+    check(daemon, {"sort(n[isin(id, w)])": [7, 500000, 500001, 999999]}, "many", inputs={"w": few})
     check(daemon, {"sort(where(n < 2, id, 'z'))[:3]": ["u000000", "u000001", "z"]}, "many")
     assert daemon.request("DELETE", "/tables/many").status == 204

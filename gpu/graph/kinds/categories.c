@@ -5,8 +5,9 @@
 #include "gpu/graph/analytics/analytics.h"
 #include "gpu/graph/kinds/kinds.h"
 
-/* isin tests so many stretches of codes one by one, and looks more up in a table. */
-enum { MOST_TESTED_STRETCHES = 4 };
+/* isin tests stretches of codes one by one, or looks each code up in a table. A look-up costs less
+ * than two tests, but a long table must first get to the device. */
+enum { SHORT_TABLE_CODES = 4096, MOST_TESTED_STRETCHES = 4 };
 
 static uint16_t add_int32(struct gpu_builder *builder, int64_t integer)
 {
@@ -152,7 +153,7 @@ static uint16_t find_among_texts(struct gpu_builder *builder, const struct gpu_v
     qsort(codes, count, sizeof *codes, compare_codes);
     uint16_t found = add_between(builder, category->node, 1, 0);
     for (size_t first = 0, end = 1, stretches = 0; first < count; first = end++, stretches++) {
-        if (stretches == MOST_TESTED_STRETCHES)
+        if (stretches == (codes[count - 1] < SHORT_TABLE_CODES ? 1 : MOST_TESTED_STRETCHES))
             return look_up_codes(builder, category, codes, count);
         while (end < count && codes[end] - codes[end - 1] <= 1)
             end++;
