@@ -9,6 +9,7 @@ add_library(gpuserve_api STATIC
   formats/device/readings.c formats/device/sample.c formats/device/text.c
   formats/json/body.c formats/json/charconv.cpp formats/json/elements.c formats/json/float_text.c
   formats/json/number.c formats/json/outline.c formats/json/result.c formats/json/rounding.c
+  formats/json/reference.c
   formats/json/survey.c formats/json/syntax.c formats/json/value.c formats/json/vectors.c
   http/body.c http/conditions.c http/document.c http/media.c http/problem.c http/query.c
   http/reply.c
@@ -16,11 +17,12 @@ add_library(gpuserve_api STATIC
   jobs/compute_request.c jobs/download.c jobs/headers.c jobs/job.c jobs/options.c
   jobs/encode.c jobs/report.c jobs/residents.c jobs/result_memory.c jobs/store.c
   jobs/upload.c jobs/upload_stream.c jobs/vecadd.c jobs/results.c
-  jobs/import.c jobs/rows.c jobs/table_upload.c jobs/text_inputs.c jobs/ttl.c
+  jobs/import.c jobs/references.c jobs/rows.c jobs/table_upload.c jobs/text_inputs.c jobs/ttl.c
   resources/devices.c resources/doctor.c resources/events.c resources/files.c resources/health.c
   resources/deletion.c resources/functions.c resources/tables.c
   resources/index.c resources/metrics.c resources/selftest.c resources/telemetry.c
   resources/vector_list.c resources/vector_version.c resources/vectors.c
+  shared/elements.c shared/folder.c shared/reference.c
   tables/description.c tables/export.c tables/huge_pages.c tables/importer.c tables/load.c
   tables/memory_file.c tables/process.c tables/summary.c tables/workers.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_gpu PRIVATE PkgConfig::JANSSON PkgConfig::DEFLATE)

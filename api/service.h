@@ -28,10 +28,11 @@ struct api_service {
     struct base_task_runner *selftest_runner; /* one more, since a self-test takes seconds */
     struct api_table_workers table_workers;
     struct api_thread_state *thread_states;
-    struct api_data *data; /* NULL without a data-dir; the server opens and closes it */
-    uint64_t instance;     /* random, so that a client can tell a restart */
-    atomic_bool leaving;   /* set by the server: /readyz fails, so that a proxy looks elsewhere */
-    atomic_bool stopping;  /* set by the server: new jobs are refused */
+    struct api_data *data;            /* NULL without a data-dir; the server opens and closes it */
+    struct api_shared_folder *shared; /* NULL without shared-memory; likewise */
+    uint64_t instance;                /* random, so that a client can tell a restart */
+    atomic_bool leaving;  /* set by the server: /readyz fails, so that a proxy looks elsewhere */
+    atomic_bool stopping; /* set by the server: new jobs are refused */
     size_t max_event_streams;
     atomic_size_t event_streams;
     _Atomic int64_t unready_since_ns; /* 0 while it is ready */

@@ -35,6 +35,11 @@ const struct config_setting CONFIG_SETTINGS[] = {
      AT(data_dir)},
     {"data-size", "SIZE", NULL, "The most that data-dir may hold (default: no limit)",
      config_parse_size, AT(data_size_bytes)},
+    {"shared-memory", "DIR", NULL, "A folder on a tmpfs, whose files jobs may read and write",
+     config_parse_text, AT(shared_memory)},
+    {"shared-pinned", "SIZE", NULL,
+     "The most of those files that stays pinned (default: a quarter of RAM)", config_parse_size,
+     AT(shared_pinned_bytes)},
     {"sample-interval", "TIME", "1s", "How often the GPUs' readings are taken",
      config_parse_duration, AT(sample_interval_ms), .minimum = 100, .maximum = 60000},
     {"token-file", "FILE", NULL,
@@ -62,6 +67,7 @@ void config_settings_init(struct config_settings *settings)
     *settings = (struct config_settings){
         .threads = threads < 16 ? threads : 16,
         .max_memory_bytes = config_machine_memory_bytes("") / 4,
+        .shared_pinned_bytes = config_machine_memory_bytes("") / 4,
     };
     for (size_t index = 0; index < CONFIG_SETTING_COUNT; index++) {
         const struct config_setting *setting = &CONFIG_SETTINGS[index];

@@ -30,9 +30,11 @@ struct config_settings {
     size_t max_body_bytes;
     size_t max_memory_bytes;
     size_t max_connections;
-    size_t vector_memory_bytes;       /* 0 if it is left to the device */
-    char data_dir[CONFIG_TEXT_BYTES]; /* "" for none */
-    size_t data_size_bytes;           /* 0 for no limit */
+    size_t vector_memory_bytes;            /* 0 if it is left to the device */
+    char data_dir[CONFIG_TEXT_BYTES];      /* "" for none */
+    size_t data_size_bytes;                /* 0 for no limit */
+    char shared_memory[CONFIG_TEXT_BYTES]; /* "" for none */
+    size_t shared_pinned_bytes;
     size_t sample_interval_ms;
     size_t timeout_ms;
     size_t stop_delay_ms;

@@ -1,7 +1,7 @@
 add_library(gpuserve_gpu STATIC
-  memory/pool.c memory/region.c memory/write.c
+  memory/mappings.c memory/pool.c memory/region.c memory/write.c
   doctor/advice.c doctor/ask_programs.c doctor/check_compute.c doctor/check_data.c
-  doctor/check_driver.c
+  doctor/check_driver.c doctor/check_shared.c
   doctor/check_process.c doctor/check_software.c doctor/files.c doctor/read_devices.c
   doctor/read_driver.c doctor/read_software.c doctor/verdict.c
   telemetry/lookup.c telemetry/nvml.c telemetry/probe.c telemetry/sampler.c

@@ -1,5 +1,7 @@
 #include "gpu/launch.h"
 
+#include "gpu/memory/mappings.h"
+
 /* Of each operand on the host. Between launches, a lane may move on to another job. */
 #define LAUNCH_HOST_BYTES (16 * MIB)
 
@@ -68,8 +70,16 @@ static enum gpu_status reach_place(struct gpu_launch *launch, struct gpu_stream 
         *address = offset ? (char *)place->vector->d_data + offset : place->vector->d_data;
         return status;
     }
-    *address = place->buffer->data + offset;
     piece->host_places |= UINT64_C(1) << number;
+    if (!place->buffer->region) {
+        size_t rest_bytes = 0;
+        enum gpu_status status =
+            gpu_file_buffer_reach(CONTAINER_OF(place->buffer, struct gpu_file_buffer, buffer),
+                                  offset, launch->device, address, &rest_bytes, &job->error);
+        piece->length = size_min(piece->length, rest_bytes / element_bytes);
+        return status;
+    }
+    *address = place->buffer->data + offset;
     piece->length =
         size_min(piece->length, gpu_buffer_segment_rest(place->buffer, offset) / element_bytes);
     return gpu_buffer_pin(place->buffer, offset, launch->device, &job->error);

@@ -148,6 +148,35 @@ bool gpu_program_uses_heap(const struct gpu_program *program)
     return uses_heap;
 }
 
+bool gpu_program_knows_length(const struct gpu_program *program, size_t index)
+{
+    const struct gpu_node *node = &program->graph.nodes[program->graph.outputs[index].node];
+    return !gpu_node_is_vector(node) || program->graph.nodes[node->length].is_known;
+}
+
+bool gpu_program_ends_with_result(const struct gpu_program *program)
+{
+    const struct gpu_plan *plan = &program->plan;
+    if (plan->stage_count == 0 || !gpu_program_knows_length(program, 0) ||
+        !gpu_node_is_vector(&program->graph.nodes[program->graph.outputs[0].node]))
+        return false;
+    const struct gpu_stage *stage = &plan->stages[plan->stage_count - 1];
+    if (stage->routine || stage->pass.has_row_steps)
+        return false;
+    const struct gpu_step *last = &stage->pass.steps[stage->pass.step_count - 1];
+    for (const struct gpu_step *step = stage->pass.steps; step < last; step++) {
+        if (step->operation == GPU_COUNT_RUNS || step->operation == GPU_COMPACT)
+            return false;
+    }
+    return last->operation == GPU_STORE &&
+           stage->places[last->extra].buffer == plan->result_buffers[0];
+}
+
+void gpu_program_aim_result(struct gpu_program *program, const struct gpu_buffer *buffer)
+{
+    program->buffers[program->plan.result_buffers[0]].buffer = buffer;
+}
+
 /* It is 0 until it is known. */
 static size_t read_size(const struct gpu_program *program, uint16_t node)
 {

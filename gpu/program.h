@@ -100,6 +100,14 @@ MUST_CHECK enum gpu_status gpu_program_plan(struct gpu_program *program,
 /* Whether it has temporary or stored vectors, which tie it to its heap's device. */
 bool gpu_program_uses_heap(const struct gpu_program *program);
 
+/* Whether the first result has a known length, and the very last step stores it, in a sweep that
+ * may be cut anywhere. It can then go over an input, since each element is read before it is
+ * written, and no later stage can fail. */
+bool gpu_program_ends_with_result(const struct gpu_program *program);
+
+/* Before the start, for such a program. The result goes to the caller's buffer. */
+void gpu_program_aim_result(struct gpu_program *program, const struct gpu_buffer *buffer);
+
 /* Makes room for the results whose lengths are known, and takes the first stage in hand. */
 MUST_CHECK enum gpu_status gpu_program_start(struct gpu_program *program, struct gpu_error *error);
 
@@ -124,6 +132,7 @@ size_t gpu_program_stage_length(const struct gpu_program *program, size_t stage)
 unsigned gpu_program_stage_cost(const struct gpu_program *program, size_t stage);
 
 size_t gpu_program_result_count(const struct gpu_program *program);
+bool gpu_program_knows_length(const struct gpu_program *program, size_t index);
 struct gpu_result gpu_program_result(const struct gpu_program *program, size_t index);
 
 /* Of a result that is a vector. The caller gets a reference, and any new labels count in the heap.

@@ -12,6 +12,7 @@
 #include "api/data/room.h"
 #include "api/resources/health.h"
 #include "api/routes.h"
+#include "api/shared/folder.h"
 #include "base/log_output.h"
 #include "base/trace.h"
 #include "config/machine.h"
@@ -41,6 +42,7 @@ struct daemon {
     struct gpu_inventory inventory;
     struct gpu_engine *engine;
     struct gpu_sampler *sampler;
+    struct api_shared_folder *shared;
     struct server_context context;
     struct server_dispatcher *dispatcher;
 };
@@ -88,6 +90,33 @@ static bool open_data_folder(const struct server_context *context, size_t cores)
     return true;
 }
 
+static bool open_shared_folder(struct daemon *daemon)
+{
+    const struct config_settings *settings = daemon->context.settings;
+    if (!settings->shared_memory[0])
+        return true;
+    struct gpu_facts facts = {0};
+    struct gpu_check check = {0};
+    api_shared_facts_read(&facts.shared, settings->shared_memory, NULL);
+    enum gpu_verdict verdict = gpu_check_shared_folder(&facts, &check);
+    if (verdict == GPU_CHECK_FAIL) {
+        server_log(CONFIG_LOG_ERROR, "Cannot use shared-memory. %s %s", check.detail, check.fix);
+        return false;
+    }
+    if (verdict == GPU_CHECK_WARN)
+        server_log(CONFIG_LOG_WARN, "shared-memory needs attention. %s %s", check.detail,
+                   check.fix);
+    daemon->context.service->shared = daemon->shared = api_shared_folder_create(
+        settings->shared_memory, daemon->engine->options.backend, settings->shared_pinned_bytes);
+    if (daemon->shared)
+        server_signals_guard(daemon->shared->mappings);
+    else
+        server_log(CONFIG_LOG_ERROR,
+                   "Cannot use shared-memory: the system refused a thread, a descriptor or an "
+                   "inotify instance. Raise its limits, such as fs.inotify.max_user_instances.");
+    return daemon->shared != NULL;
+}
+
 static bool start(struct daemon *daemon)
 {
     struct server_context *context = &daemon->context;
@@ -118,7 +147,7 @@ static bool start(struct daemon *daemon)
         context->service = api_service_create(
             &(struct api_service_options){API_ROUTES, daemon->engine, settings->max_body_bytes,
                                           cores, size_divide_up(connections, 2)});
-    if (context->service && !open_data_folder(context, cores))
+    if (context->service && !(open_shared_folder(daemon) && open_data_folder(context, cores)))
         return false;
     context->linger = server_linger_create();
     if (context->service && context->linger)
@@ -256,6 +285,8 @@ static void destroy(struct daemon *daemon)
     api_service_destroy(daemon->context.service);
     gpu_engine_destroy(daemon->engine);
     server_dispatcher_destroy(daemon->dispatcher);
+    server_signals_guard(NULL);
+    api_shared_folder_destroy(daemon->shared);
     server_linger_destroy(daemon->context.linger, 0);
     gpu_sampler_destroy(daemon->sampler);
     gpu_inventory_fini(&daemon->inventory);

@@ -1,12 +1,17 @@
 #include "server/signals.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "gpu/memory/mappings.h"
+
 static int stop_fd = -1;
 static volatile sig_atomic_t exit_status;
+static _Atomic(struct gpu_mappings *) guarded_mappings;
+static struct sigaction earlier_bus_action;
 
 static void mask_stop_signals(int how)
 {
@@ -51,6 +56,28 @@ void server_signals_allow(void)
 void server_signals_defer(void)
 {
     mask_stop_signals(SIG_BLOCK);
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    int saved_errno = errno;
+    struct gpu_mappings *mappings = guarded_mappings;
+    if (info->si_code <= 0 || !mappings || !gpu_mappings_recover(mappings, info->si_addr)) {
+        sigaction(number, &earlier_bus_action, NULL);
+        /* A fault comes again by itself, but a signal that was sent does not. */
+        if (info->si_code <= 0)
+            raise(number);
+    }
+    errno = saved_errno;
+}
+
+void server_signals_guard(struct gpu_mappings *mappings)
+{
+    guarded_mappings = mappings;
+    if (mappings)
+        sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+                  &earlier_bus_action);
 }
 
 static void on_alarm(int number)

@@ -13,3 +13,9 @@ void server_signals_defer(void);
 
 /* In case what follows waits for a stuck GPU. 0 seconds calls it off. */
 void server_signals_exit_after(unsigned seconds, int status);
+
+struct gpu_mappings;
+
+/* Once, and with NULL before they are destroyed. A bus error in one of them then fails the jobs
+ * that use it, and not the process. */
+void server_signals_guard(struct gpu_mappings *mappings);

@@ -90,7 +90,7 @@ static const struct api_npy_header *shape_of_sum(const struct api_npy_header *a,
 static struct api_addend describe(const struct array *array)
 {
     return (struct api_addend){array->dtype, array->header.length, array->header.descr[0] == '>',
-                               array->header.shape.fortran_order};
+                               array->header.shape.fortran_order, NULL};
 }
 
 enum api_status api_npy_locate(const char *body, size_t bytes, struct api_operands *operands,

@@ -35,7 +35,7 @@ void api_operands_set_length(struct api_operands *operands, size_t length)
 
 static bool is_normal(const struct api_addend *addend)
 {
-    return !addend->is_big_endian && addend->dtype != GPU_BOOL;
+    return addend->reference || (!addend->is_big_endian && addend->dtype != GPU_BOOL);
 }
 
 bool api_operands_are_arranged(const struct api_operands *operands)

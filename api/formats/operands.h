@@ -14,6 +14,7 @@ struct api_addend {
     size_t length;
     bool is_big_endian;
     bool is_in_fortran_order;
+    struct api_reference *reference; /* or NULL if it is in the operands' buffer */
 };
 
 struct api_operands {
@@ -30,6 +31,9 @@ struct api_operands {
     struct api_addend a;
     struct api_addend b;
     const struct api_signature *resembles; /* for a raw body: another format, or NULL */
+    struct api_shared_folder *shared;      /* in which references are sought, or NULL */
+    struct api_reference *references;      /* a list of inputs; the job owns these and the next */
+    struct api_reference *into;            /* or NULL */
 };
 
 static inline size_t api_operands_vector_bytes(const struct api_operands *operands)
@@ -37,9 +41,10 @@ static inline size_t api_operands_vector_bytes(const struct api_operands *operan
     return operands->length * gpu_dtype_bytes(operands->dtype);
 }
 
+/* In the operands' buffer. */
 static inline size_t api_addend_bytes(const struct api_addend *addend)
 {
-    return addend->length * gpu_dtype_bytes(addend->dtype);
+    return addend->reference ? 0 : addend->length * gpu_dtype_bytes(addend->dtype);
 }
 
 /* What a conversion may draw on. With no runner it stays on the calling thread. */

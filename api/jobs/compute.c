@@ -4,6 +4,7 @@
 #include "api/jobs/compute_request.h"
 #include "api/jobs/encode.h"
 #include "api/jobs/program.h"
+#include "api/jobs/references.h"
 #include "api/jobs/report.h"
 #include "api/jobs/residents.h"
 #include "api/jobs/results.h"
@@ -12,15 +13,18 @@
 
 static enum api_status choose_format(struct api_job *job, struct api_problem *problem)
 {
-    if (job->stored_name[0])
+    if (job->stored_name[0] || job->operands.into)
         job->results.is_safetensors = false;
+    if (job->operands.into)
+        job->options.reply_format = API_FORMAT_JSON;
     bool has_names = gpu_part_name(gpu_script_result(&job->program->script, 0))[0];
     return has_names ? api_results_choose_format(job, problem) : API_OK;
 }
 
 static bool is_plain(const struct api_job *job)
 {
-    return api_program_has_lone_result(job) && !api_program_has_lone_keys(job);
+    return api_program_has_lone_result(job) && !api_program_has_lone_keys(job) &&
+           !job->operands.into;
 }
 
 static struct base_task_runner *find_summary_runner(const struct api_job *job)
@@ -53,9 +57,11 @@ static const struct api_job_action ACTIONS[] = {
     {.run = api_job_note_start},
     {api_compute_request_read, api_job_is_long_to_decode, .trace_name = "decode"},
     {.run = choose_format},
+    API_REFERENCES_COPY_ACTION,
     API_RESIDENTS_ACTIONS,
     {api_program_plan, api_program_is_long_to_plan, .trace_name = "plan"},
     {.run = api_program_run},
+    API_REFERENCES_WRITE_ACTION,
     {prepare_new_table, .find_runner = find_summary_runner},
     {deliver, is_long_to_deliver, .trace_name = "encode"},
     {.run = api_result_report},

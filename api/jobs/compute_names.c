@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "api/formats/json/elements.h"
+#include "api/formats/json/reference.h"
 #include "api/jobs/text_inputs.h"
 #include "api/resources/vectors.h"
 
@@ -153,13 +154,14 @@ static enum api_status begin_binding(struct api_job *job, struct api_problem *pr
     return api_check_gpu(gpu_program_begin_binding(job->program, &error), &error, problem);
 }
 
+/* References count as resident vectors do. No array is bound yet. */
 static void choose_default_dtype(struct api_job *job)
 {
     struct gpu_program *program = job->program;
     unsigned resident_dtypes = 0;
     for (size_t number = 0; number < program->script.name_count; number++) {
-        if (program->buffers[number].vector)
-            resident_dtypes |= 1U << program->buffers[number].vector->dtype;
+        if (program->meanings[number].is_vector)
+            resident_dtypes |= 1U << program->meanings[number].dtype;
     }
     unsigned cast_dtypes = gpu_script_find_uses(&program->script);
     job->default_dtype = job->operands.has_dtype
@@ -176,6 +178,25 @@ static struct api_json_span *find_input(const struct api_json_body *body, const 
                               json_object_get(inputs, job->program->script.names[number].text));
 }
 
+static enum api_status bind_reference(const struct api_json_body *body, size_t number,
+                                      struct api_json_span *span)
+{
+    struct gpu_program *program = ((struct api_job *)body->context)->program;
+    enum api_status status =
+        api_json_read_reference(body, program->script.names[number].text, span);
+    struct api_reference *reference = span->reference;
+    if (!reference)
+        return status;
+    reference->is_read = true;
+    gpu_program_bind(program, number,
+                     (struct gpu_binding){{.is_vector = true,
+                                           .is_condition = reference->dtype == GPU_BOOL,
+                                           .dtype = reference->dtype,
+                                           .length = reference->length},
+                                          api_reference_place(reference)});
+    return API_OK;
+}
+
 /* All but arrays, whose dtypes follow from the rest. */
 static enum api_status bind_typed_names(struct api_json_body *body, const json_t *inputs)
 {
@@ -183,11 +204,13 @@ static enum api_status bind_typed_names(struct api_json_body *body, const json_t
     struct gpu_program *program = job->program;
     enum api_status status = API_OK;
     for (size_t number = 0; number < program->script.name_count && !status; number++) {
-        const struct api_json_span *span = find_input(body, inputs, number);
+        struct api_json_span *span = find_input(body, inputs, number);
         if (!span)
             status = bind_own_name(job, number, body->problem);
         else if (span->scalar_end)
             program->meanings[number].literal = api_json_scalar_read(span);
+        else
+            status = bind_reference(body, number, span);
     }
     choose_default_dtype(job);
     return status;
@@ -230,6 +253,10 @@ static enum api_status name_inputs(struct api_json_body *body, json_t *inputs)
     json_object_foreach (inputs, key, value) {
         struct api_json_span *span = api_json_body_span(body, value);
         enum api_status status = api_vectors_check_name(key, "inputs", body->problem);
+        if (!status)
+            status = api_json_read_reference(body, key, span);
+        if (!status && span->reference)
+            continue;
         if (!status && !span->scalar_end)
             status = api_json_body_find_array(body, key, value, &span);
         if (status)
@@ -263,14 +290,14 @@ static struct gpu_meaning describe_array(const struct api_json_body *body,
     return meaning;
 }
 
-static size_t choose_alignment(const struct gpu_script *script)
+bool api_compute_selects_rows(const struct gpu_script *script)
 {
     for (size_t number = 0; number < script->term_count; number++) {
         if (script->terms[number].operation == GPU_INDEX ||
             gpu_term_is_analytic(&script->terms[number]))
-            return GPU_RUN_ALIGNMENT_BYTES;
+            return true;
     }
-    return GPU_ALIGNMENT_BYTES;
+    return false;
 }
 
 /* The buffer is steady, since a reduction's bits depend on where a vector crosses a segment. */
@@ -278,11 +305,12 @@ static enum api_status bind_arrays(struct api_json_body *body, const json_t *inp
 {
     struct api_job *job = body->context;
     struct gpu_program *program = job->program;
-    size_t alignment = choose_alignment(&program->script);
+    size_t alignment =
+        api_compute_selects_rows(&program->script) ? GPU_RUN_ALIGNMENT_BYTES : GPU_ALIGNMENT_BYTES;
     size_t bytes = 0;
     for (size_t number = 0; number < program->script.name_count; number++) {
         struct api_json_span *span = find_input(body, inputs, number);
-        if (!span || span->scalar_end || span->is_text)
+        if (!span || span->scalar_end || span->is_text || span->reference)
             continue;
         struct gpu_meaning meaning = describe_array(body, span, &program->script.names[number]);
         meaning.texts = program->meanings[number].texts;
@@ -298,7 +326,7 @@ static enum api_status bind_arrays(struct api_json_body *body, const json_t *inp
         status = api_check_gpu(gpu_buffer_take_steady(memory->pool, bytes, &job->inputs, &error),
                                &error, body->problem);
     for (size_t number = 0; number < program->script.name_count && !status; number++) {
-        if (program->buffers[number].buffer)
+        if (program->buffers[number].buffer == &job->inputs)
             find_input(body, inputs, number)->vector =
                 job->inputs.data + program->buffers[number].offset;
     }

@@ -11,5 +11,9 @@ MUST_CHECK enum api_status api_compute_bind_names(struct api_json_body *body, js
 MUST_CHECK enum api_status api_compute_bind_without_inputs(struct api_job *job,
                                                            struct api_problem *problem);
 
+/* Whether it indexes or has analytics. One of its passes may then rely on what an earlier one saw,
+ * and read its inputs in whole runs. */
+bool api_compute_selects_rows(const struct gpu_script *script);
+
 /* Whether expressions take the name for a constant even if a resident vector has it. */
 bool api_compute_is_constant(const char *name);

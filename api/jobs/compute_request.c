@@ -1,6 +1,8 @@
 #include "api/jobs/compute_request.h"
 
+#include "api/formats/json/reference.h"
 #include "api/jobs/compute_names.h"
+#include "api/jobs/references.h"
 #include "api/jobs/residents.h"
 #include "api/jobs/ttl.h"
 #include "api/resources/vectors.h"
@@ -23,7 +25,7 @@ static enum api_status read_table(struct api_json_body *body, const json_t *valu
                           "table must be the name of a table. GET /tables lists them.");
 }
 
-static enum api_status read_field(struct api_json_body *body, const char *key, const json_t *value)
+static enum api_status read_field(struct api_json_body *body, const char *key, json_t *value)
 {
     struct api_job *job = body->context;
     if (strcmp(key, "expr") == 0)
@@ -41,11 +43,14 @@ static enum api_status read_field(struct api_json_body *body, const char *key, c
                                             : "{\"let\": {\"d\": \"a - b\"}, \"expr\": \"d * d\"}");
     if (strcmp(key, "table") == 0)
         return read_table(body, value);
+    if (strcmp(key, "into") == 0)
+        return api_json_read_into(body, value);
     if (strcmp(key, "ttl") == 0)
         return json_is_null(value) ? API_OK
                                    : api_ttl_read(job, json_string_value(value), body->problem);
     if (strcmp(key, "store") != 0)
-        return api_json_body_read_option(body, key, value, "expr, let, inputs, table, store, ttl");
+        return api_json_body_read_option(body, key, value,
+                                         "expr, let, inputs, table, store, ttl, into");
     if (json_is_null(value))
         return API_OK;
     const char *name = json_is_string(value) ? json_string_value(value) : "";
@@ -78,6 +83,11 @@ static enum api_status read_fields(struct api_json_body *body, json_t *root)
     if (!status && job->ttl_ns && !job->stored_name[0])
         return api_fail(body->problem, API_CONFLICTING_FIELD, "ttl",
                         "ttl says how long a stored result stays. Add store, or leave ttl out.");
+    if (!status && job->operands.into && (job->stored_name[0] || json_is_object(expr)))
+        return api_fail(body->problem, API_CONFLICTING_FIELD, "into", "%s",
+                        job->stored_name[0]
+                            ? "A result goes either to store or to into. Leave one of them out."
+                            : "into takes one result. Send expr as a string, or leave into out.");
     return !status && json_is_object(expr) ? check_named_results(expr, body->problem) : status;
 }
 
@@ -142,5 +152,7 @@ enum api_status api_compute_request_read(struct api_job *job, struct api_problem
     enum api_status status =
         api_json_body_read(&body, text->buffer.data, text->bytes, API_JSON_PIECE_BYTES);
     api_body_fini(text);
-    return status;
+    if (status || !(job->operands.references || job->operands.into))
+        return status;
+    return api_references_load(job, api_compute_selects_rows(&job->program->script), problem);
 }

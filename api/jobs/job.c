@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/data/early_save.h"
+#include "api/formats/json/reference.h"
 #include "api/resources/health.h"
 #include "base/trace.h"
 #include "gpu/placement.h"
@@ -20,8 +21,11 @@ struct api_job_start {
 
 bool api_job_is_long_to_decode(const struct api_job *job)
 {
+    const struct api_body *body = &job->exchange->body;
     return job->options.request_format == API_FORMAT_JSON &&
-           job->exchange->body.bytes > SHORT_JSON_BODY_BYTES;
+           (body->bytes > SHORT_JSON_BODY_BYTES ||
+            (job->operands.shared && body->buffer.data &&
+             api_json_may_have_reference(body->buffer.data, body->bytes)));
 }
 
 enum api_status api_job_take_device_from_body(struct api_job *job, struct api_problem *problem)
@@ -91,6 +95,8 @@ static void release_all(struct api_job *job)
     free(job->warning);
     free(job->description);
     gpu_labels_release(job->operands.labels);
+    api_references_destroy(job->operands.references);
+    api_references_destroy(job->operands.into);
 }
 
 enum api_status api_job_note_start(struct api_job *job, struct api_problem *problem)
@@ -217,6 +223,7 @@ enum api_status api_job_begin(struct api_exchange *exchange, const struct api_jo
     job->exchange = exchange;
     job->next_action = actions;
     job->codec.memory = &exchange->service->memory;
+    job->operands.shared = exchange->service->shared;
     job->work.message.handle = on_run_finished;
     job->work.reply_to = exchange->mailbox;
     job->work.places = job->places;

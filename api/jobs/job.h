@@ -77,7 +77,7 @@ void api_job_release_vectors(struct api_job *job);
 /* Returns API_PENDING once the device has the work. */
 MUST_CHECK enum api_status api_job_submit(struct api_job *job, struct api_problem *problem);
 
-/* For an action that reads the body. */
+/* For an action that reads the body, and the shared files that it names. */
 bool api_job_is_long_to_decode(const struct api_job *job);
 
 struct base_task_runner *api_job_find_importers(const struct api_job *job);

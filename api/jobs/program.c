@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/jobs/references.h"
 #include "api/jobs/result_memory.h"
 #include "gpu/cost.h"
 #include "gpu/placement.h"
@@ -95,6 +96,8 @@ static void describe_lone_result(struct api_job *job)
 static enum api_status check_lone_result(struct api_job *job, struct api_problem *problem)
 {
     describe_lone_result(job);
+    if (job->operands.into)
+        return api_references_aim_result(job, problem);
     if (job->stored_name[0] && job->operands.is_scalar)
         return api_fail(problem, API_INVALID_FIELD, "store",
                         "The result is one number, and only a vector can be stored. Leave store "
@@ -139,9 +142,9 @@ enum api_status api_program_plan(struct api_job *job, struct api_problem *proble
     struct gpu_program *program = job->program;
     const struct api_memory *memory = job->codec.memory;
     struct gpu_heap *heap = gpu_engine_heap(job->exchange->service->engine, job->options.device);
-    struct gpu_program_memory own = {heap, memory->pool,
-                                     memory->max_memory_bytes - job->inputs.bytes,
-                                     job->stored_name[0] != '\0', wants_keys(job)};
+    struct gpu_program_memory own = {
+        heap, memory->pool, memory->max_memory_bytes - api_references_count_input_bytes(job),
+        job->stored_name[0] != '\0', wants_keys(job)};
     struct gpu_error error;
     enum api_status status =
         api_check_gpu(gpu_program_plan(program, job->default_dtype, own, &error), &error, problem);
@@ -168,7 +171,7 @@ static enum api_status take_lone_result(struct api_job *job, struct api_problem 
 {
     struct api_operands *operands = &job->operands;
     describe_lone_result(job);
-    if (api_program_has_lone_keys(job))
+    if (operands->into || api_program_has_lone_keys(job))
         return API_OK;
     if (operands->is_scalar) {
         size_t bytes = api_operands_vector_bytes(operands);
@@ -219,7 +222,7 @@ static enum api_status take_table(struct api_job *job, struct api_problem *probl
 enum api_status api_program_run(struct api_job *job, struct api_problem *problem)
 {
     struct gpu_error error;
-    enum api_status status = api_job_run(job, problem);
+    enum api_status status = api_references_run(job, problem);
     if (!status)
         status = api_check_gpu(gpu_program_advance(job->program, &error), &error, problem);
     if (status)

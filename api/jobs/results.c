@@ -39,7 +39,7 @@ bool api_results_are_long_to_encode(const struct api_job *job)
     size_t printed = 0;
     for (size_t index = 0; index < gpu_program_result_count(job->program); index++) {
         struct gpu_result result = gpu_program_result(job->program, index);
-        printed += job->results.is_safetensors ? 0 : result.length;
+        printed += job->results.is_safetensors || job->operands.into ? 0 : result.length;
         printed += job->results.is_safetensors && result.labels ? result.labels->count : 0;
         for (size_t key = 0; key < result.key_count; key++)
             printed += result.keys[key].length;
@@ -61,8 +61,10 @@ static enum api_status encode_json(struct api_job *job, const struct gpu_result 
     char device[API_DEVICE_TEXT_BYTES];
     api_result_write_device(job, device);
     const struct api_json_content content = {
-        results, count, job->exchange->service->engine->options.backend->name, device, false};
-    size_t held_bytes = count_bytes(results, count);
+        results, count, job->exchange->service->engine->options.backend->name,
+        device,  false, job->operands.into != NULL};
+    size_t held_bytes =
+        job->operands.into ? job->program->reply_bytes : count_bytes(results, count);
     size_t bytes = held_bytes + api_json_results_bytes(&content);
     if (bytes > job->codec.memory->max_memory_bytes)
         return api_fail(problem, API_JOB_TOO_LARGE, NULL,

@@ -6,6 +6,7 @@
 #include "api/formats/npy_header.h"
 #include "api/http/media.h"
 #include "api/jobs/import.h"
+#include "api/jobs/references.h"
 #include "api/jobs/result_memory.h"
 #include "api/jobs/store.h"
 #include "api/jobs/ttl.h"
@@ -145,6 +146,9 @@ static enum api_status decode_json(struct api_job *job, struct api_problem *prob
     if (!status)
         status = warn_of_rounding(job, problem);
     api_body_fini(body);
+    /* A copy makes each bool 0 or 1. */
+    if (!status)
+        status = api_references_load(job, job->operands.dtype == GPU_BOOL, problem);
     return status ? status : api_result_make_room(job, problem);
 }
 
@@ -220,13 +224,14 @@ static enum api_status flatten(struct api_job *job, struct api_problem *problem)
 /* For a vector that is whole on the host, and so has not been streamed. */
 static enum api_status send_operand(struct api_job *job, struct api_problem *problem)
 {
-    if (!job->operands.buffer.data)
+    const struct api_reference *reference = job->operands.references;
+    if (!job->operands.buffer.data && !reference)
         return API_OK;
     if (!job->work.submitted_ns) {
-        job->places[1].buffer = &job->operands.buffer;
+        job->places[1].buffer = reference ? &reference->elements.buffer : &job->operands.buffer;
         gpu_job_set_copy(&job->work, api_operands_vector_bytes(&job->operands));
     }
-    return api_job_run(job, problem);
+    return api_references_run(job, problem);
 }
 
 static enum api_status publish(struct api_job *job, struct api_problem *problem)
@@ -243,6 +248,7 @@ static const struct api_job_action ACTIONS[] = {
     {.run = finish_stream},
     {import_file, .find_runner = find_import_runner},
     {flatten, is_in_fortran_order, .trace_name = "arrange"},
+    API_REFERENCES_COPY_ACTION,
     {.run = send_operand},
     {.run = api_job_warn_of_format},
     {.run = publish},

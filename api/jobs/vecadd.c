@@ -6,8 +6,10 @@
 #include "api/formats/raw.h"
 #include "api/jobs/encode.h"
 #include "api/jobs/program.h"
+#include "api/jobs/references.h"
 #include "api/jobs/report.h"
 #include "api/jobs/result_memory.h"
+#include "api/jobs/results.h"
 
 /* An HTTP thread moves this much itself, about a tenth of a millisecond's work. */
 #define SHORT_MOVE_BYTES (512 * KIB)
@@ -38,7 +40,7 @@ static enum api_status decode(struct api_job *job, struct api_problem *problem)
         enum api_status status = api_json_read_pair(
             body->buffer.data, body->bytes, API_JSON_PIECE_BYTES, &job->codec, operands, problem);
         api_body_fini(body);
-        return status;
+        return status ? status : api_references_load(job, false, problem);
     }
     /* Binary vectors are added where they arrived. */
     operands->buffer = body->buffer;
@@ -70,7 +72,11 @@ static enum api_status choose_path(struct api_job *job, struct api_problem *prob
     const struct api_operands *operands = &job->operands;
     struct vecadd *vecadd = CONTAINER_OF(job, struct vecadd, job);
     vecadd->rank = operands->shape.rank;
-    vecadd->is_in_place = operands->a.dtype == operands->b.dtype &&
+    if (operands->into) {
+        job->options.reply_format = API_FORMAT_JSON;
+        return API_OK;
+    }
+    vecadd->is_in_place = !operands->references && operands->a.dtype == operands->b.dtype &&
                           operands->a.length == operands->b.length &&
                           gpu_dtype_is_original(operands->dtype);
     return vecadd->is_in_place ? api_result_check_fits(job, problem)
@@ -113,7 +119,8 @@ static struct gpu_binding bind_addend(const struct api_job *job, const struct ap
 {
     return (struct gpu_binding){
         .meaning = {.is_vector = true, .dtype = addend->dtype, .length = addend->length},
-        .place = {&job->inputs, NULL, offset}};
+        .place = addend->reference ? api_reference_place(addend->reference)
+                                   : (struct gpu_place){&job->inputs, NULL, offset}};
 }
 
 static enum api_status set_program(struct api_job *job, struct api_problem *problem)
@@ -153,15 +160,27 @@ static enum api_status run(struct api_job *job, struct api_problem *problem)
     return status;
 }
 
+static bool is_long_to_encode(const struct api_job *job)
+{
+    return !job->operands.into && api_result_is_long_to_encode(job);
+}
+
+static enum api_status encode(struct api_job *job, struct api_problem *problem)
+{
+    return (job->operands.into ? api_results_encode : api_result_encode)(job, problem);
+}
+
 static const struct api_job_action ACTIONS[] = {
     {.run = sniff},
     {decode, api_job_is_long_to_decode, .trace_name = "decode"},
     {.run = api_job_warn_of_format},
     {.run = api_job_take_device_from_body},
     {.run = choose_path},
+    API_REFERENCES_COPY_ACTION,
     {arrange, is_long_to_arrange, .trace_name = "arrange"},
     {.run = run},
-    {api_result_encode, api_result_is_long_to_encode, .trace_name = "encode"},
+    API_REFERENCES_WRITE_ACTION,
+    {encode, is_long_to_encode, .trace_name = "encode"},
     {.run = api_result_report},
     {0},
 };

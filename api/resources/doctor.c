@@ -6,6 +6,7 @@
 #include "api/formats/device/diagnosis.h"
 #include "api/http/media.h"
 #include "api/http/query.h"
+#include "api/shared/folder.h"
 #include "gpu/health.h"
 
 /* False if out of memory. */
@@ -26,6 +27,8 @@ static bool examine(const struct api_service *service, struct gpu_diagnosis *dia
     gpu_facts_read_driver(&facts);
     if (service->data)
         api_data_facts_copy(&facts.data, service->data);
+    if (service->shared)
+        api_shared_facts_read(&facts.shared, service->shared->path, service->shared);
     gpu_diagnose(&facts, diagnosis);
     free(facts.devices);
     return true;

@@ -3,6 +3,7 @@
 #include "api/http/document.h"
 #include "api/http/media.h"
 #include "api/resources/files.h"
+#include "api/shared/folder.h"
 
 static bool wants_page(const struct api_request *request)
 {
@@ -25,8 +26,10 @@ enum api_status api_index_answer(struct api_exchange *exchange)
     for (const struct api_route *route = exchange->service->routes; route->path; route++)
         json_array_append_new(routes, json_pack("{s:s, s:s, s:s}", "method", route->method, "path",
                                                 route->path, "summary", route->summary));
-    json_t *index = json_pack("{s:s, s:s, s:o}", "name", "gpuserve", "version", GPUSERVE_VERSION,
-                              "routes", routes);
+    const struct api_shared_folder *shared = exchange->service->shared;
+    json_t *index = json_pack("{s:s, s:s, s:o*, s:o}", "name", "gpuserve", "version",
+                              GPUSERVE_VERSION, "shared_memory",
+                              shared ? api_document_string(shared->path) : NULL, "routes", routes);
     return api_reply_take_text(&exchange->reply, API_TYPE_JSON, api_document_print(index),
                                &exchange->problem);
 }

@@ -7,6 +7,7 @@
 #include "api/formats/prometheus.h"
 #include "api/formats/writer.h"
 #include "api/http/query.h"
+#include "api/shared/folder.h"
 #include "base/log_output.h"
 #include "gpu/placement.h"
 
@@ -143,6 +144,19 @@ static void write_data(FILE *out, const struct api_data *data)
                  "Vectors, columns and manifests that were found damaged", data->damaged_count);
 }
 
+static void write_shared(FILE *out, const struct api_shared_folder *folder)
+{
+    struct gpu_mapping_counts counts = gpu_mappings_count(folder->mappings);
+    write_single(out, "gpuserve_shared_pinned_bytes", "gauge",
+                 "What shared-pinned counts of shared files", counts.mapped_bytes);
+    write_single(out, "gpuserve_shared_pinned_limit_bytes", "gauge", "The shared-pinned setting",
+                 counts.budget_bytes);
+    write_single(out, "gpuserve_shared_mappings_total", "counter",
+                 "Stretches of shared files that had to be mapped anew", counts.mappings_made);
+    write_single(out, "gpuserve_shared_copied_bytes_total", "counter",
+                 "Bytes of shared files that jobs could not use in place", folder->copied_bytes);
+}
+
 static void write_memory(FILE *out, const struct api_memory *memory)
 {
     write_single(out, "gpuserve_job_memory_used_bytes", "gauge",
@@ -184,6 +198,8 @@ static char *render(const struct api_service *service, bool as_dcgm)
     write_tables(writer.out, service);
     if (service->data)
         write_data(writer.out, service->data);
+    if (service->shared)
+        write_shared(writer.out, service->shared);
     write_memory(writer.out, &service->memory);
     write_single(writer.out, "gpuserve_log_lines_dropped_total", "counter",
                  "Lines of the log that standard error did not take", base_log_output_dropped());

@@ -63,9 +63,12 @@ static enum gpu_status open_stream(const struct gpu_stream_options *options,
 
 static enum gpu_status pin(void *h_segment, size_t bytes, struct gpu_error *error)
 {
-    return gpu_cuda_check(
-        cudaHostRegister(h_segment, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped),
-        "pin host memory", error);
+    cudaError_t result =
+        cudaHostRegister(h_segment, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped);
+    /* CUB would take the thread's last error for that of its own next launch. */
+    if (result)
+        (void)cudaGetLastError();
+    return gpu_cuda_check(result, "pin host memory", error);
 }
 
 static enum gpu_status unpin(int device, void *h_segment, struct gpu_error *error)

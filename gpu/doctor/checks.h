@@ -34,3 +34,5 @@ gpu_judge gpu_check_kernels, gpu_check_kernel_run, gpu_check_memory_errors;
 
 /* Whether data can be kept. It reads only `facts->data`. */
 gpu_judge gpu_check_data_folder;
+/* Whether callers can share files. It reads only `facts->shared`. */
+gpu_judge gpu_check_shared_folder;

@@ -95,10 +95,20 @@ struct gpu_data_facts {
     size_t limit_bytes;
 };
 
+struct gpu_shared_facts {
+    const char *path; /* NULL if shared-memory is not set */
+    int open_error;
+    bool is_tmpfs;
+    size_t free_bytes;
+    size_t total_bytes;
+    bool was_replaced; /* only a daemon knows this */
+};
+
 struct gpu_facts {
     struct gpu_driver_facts driver;
     struct gpu_software_facts software;
     struct gpu_data_facts data;
+    struct gpu_shared_facts shared;
     /* Variables; NULL if they are not set. */
     const char *cuda_visible_devices;
     const char *nvidia_visible_devices;

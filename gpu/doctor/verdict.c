@@ -27,6 +27,7 @@ static const struct {
     {"kernel_run", gpu_check_kernel_run, true},
     {"memory_errors", gpu_check_memory_errors, false},
     {"data_folder", gpu_check_data_folder, false},
+    {"shared_memory", gpu_check_shared_folder, false},
 };
 _Static_assert(COUNT_OF(CHECKS) <= GPU_MAX_CHECKS, "a diagnosis holds every check");
 

@@ -19,9 +19,9 @@ struct gpu_pool;
 struct gpu_region;
 
 struct gpu_buffer {
-    char *data;   /* aligned; NULL for no buffer */
-    size_t bytes; /* counted against the budget */
-    struct gpu_region *region;
+    char *data;                /* aligned; NULL for no buffer */
+    size_t bytes;              /* counted against the budget */
+    struct gpu_region *region; /* NULL in a gpu_file_buffer */
 };
 
 struct gpu_pool *gpu_pool_create(const struct gpu_backend *backend, size_t budget_bytes);

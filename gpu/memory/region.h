@@ -1,4 +1,5 @@
-/* One mapping of the pool, cut into equal slots: many small ones, or a single large one. */
+/* One mapping of the pool, cut into equal slots: many small ones, or a single large one. Or else
+ * the mapping of a file, which has no slots. */
 #pragma once
 
 #include <pthread.h>
@@ -13,6 +14,8 @@
 struct gpu_region {
     char *base; /* on a segment boundary */
     size_t bytes;
+    char *begin; /* these two bound what may be pinned: all of it, or a file's pages */
+    char *end;
     size_t slot_bytes;
     size_t slot_count;
     struct gpu_pool *pool;
@@ -33,6 +36,8 @@ struct gpu_region {
 
 /* NULL if the system refuses. */
 struct gpu_region *gpu_region_create(size_t slot_bytes);
+/* Of whole pages. Its segments are the file's own, whichever stretch it has. */
+struct gpu_region *gpu_region_create_on_file(int fd, size_t offset, size_t bytes);
 void gpu_region_destroy(struct gpu_region *region, const struct gpu_backend *backend);
 
 MUST_CHECK enum gpu_status gpu_region_pin(struct gpu_region *region, const char *address,

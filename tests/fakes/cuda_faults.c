@@ -35,6 +35,7 @@ const char *cudaGetErrorName(cudaError_t error)
     case code:                                                                                     \
         return #code
     switch (error) {
+        NAME(cudaErrorInvalidValue);
         NAME(cudaErrorMemoryAllocation);
         NAME(cudaErrorDevicesUnavailable);
         NAME(cudaErrorNoKernelImageForDevice);

@@ -22,6 +22,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Each byte of memory whose contents a real GPU leaves unspecified. */
+enum { FAKE_JUNK = 0xa5 };
+
 int fake_setting(const char *name, int fallback);
 
 /* The result planted for this call of `function`, usually success. */

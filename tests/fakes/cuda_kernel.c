@@ -112,6 +112,19 @@ static void reach_places(const union gpu_word *words, const struct gpu_pass *pas
     }
 }
 
+/* A kernel writes the whole of its last pack. */
+static void overrun_stores(const struct gpu_pass *pass, size_t length, void *const *addresses)
+{
+    size_t extra_length =
+        size_round_up(length, GPU_ALIGNMENT_BYTES / gpu_pass_value_bytes(pass)) - length;
+    for (const struct gpu_step *step = pass->steps; step < pass->steps + pass->step_count; step++) {
+        size_t bytes = gpu_dtype_bytes(step->dtype);
+        if (step->operation == GPU_STORE)
+            memset((char *)addresses[step->extra] + length * bytes, FAKE_JUNK,
+                   extra_length * bytes);
+    }
+}
+
 static void run_row(const struct gpu_batch *batch, const struct gpu_row *row)
 {
     struct gpu_pass pass = read_pass(batch, row);
@@ -127,6 +140,7 @@ static void run_row(const struct gpu_batch *batch, const struct gpu_row *row)
     for (size_t offset = 0; offset < row->length; offset += tile_length)
         gpu_cpu_evaluate(&piece, offset, size_min(row->length - offset, tile_length),
                          &findings[offset / tile_length % reporting]);
+    overrun_stores(&pass, row->length, addresses);
     if (!pass.check_count && !pass.reduction_count)
         return;
     union gpu_report *report =

@@ -43,6 +43,7 @@ struct api_json_span {
     enum gpu_dtype dtype;
     char *vector; /* where the elements are to go; NULL to check them only */
     bool is_text; /* the route has read it as strings, so only its syntax is checked */
+    struct api_reference *reference; /* that it is, in place of numbers; or NULL */
 };
 
 /* Whole elements of an array. `end` is a comma, or where the array should close. */

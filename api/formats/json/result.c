@@ -103,8 +103,11 @@ static void init_writer(struct writer *writer, const struct api_json_content *co
     for (size_t index = 0; index < content->count; index++) {
         const struct gpu_result *result = &content->results[index];
         if (!content->is_metadata)
-            *writer->end++ = (struct list){
-                result, NULL, result->dtype, result->length, result->data, result->labels, false};
+            *writer->end++ =
+                (struct list){result,        NULL,
+                              result->dtype, content->leaves_out_elements ? 0 : result->length,
+                              result->data,  result->labels,
+                              false};
         for (const struct gpu_result_key *key = result->keys;
              key < result->keys + result->key_count; key++)
             *writer->end++ =
@@ -178,7 +181,7 @@ static char *write_result_opening(const struct writer *writer, const struct list
         out = stpcpy(out, is_first ? "{\"results\":{" : ",");
         out = stpcpy(api_json_quote(result->name, out), ":");
     }
-    return stpcpy(out, "{\"result\":");
+    return stpcpy(out, writer->content->leaves_out_elements ? "{" : "{\"result\":");
 }
 
 static char *write_result_closing(const struct writer *writer, const struct list *list, char *out)
@@ -206,6 +209,15 @@ static char *write_list_opening(const struct list *list, char *out)
     return stpcpy(out, list->key->is_edges ? "{\"edges\":[" : "{\"values\":[");
 }
 
+static char *write_description(const struct list *list, char *out)
+{
+    const char *dtype =
+        list->labels ? GPU_COLUMN_KIND_NAMES[GPU_KIND_CATEGORY] : gpu_dtype_name(list->dtype);
+    out = stpcpy(stpcpy(stpcpy(out, "\"dtype\":\""), dtype), "\",\"length\":");
+    out = write_size(list->result->length, out);
+    return ends_result(list) ? out - 1 : stpcpy(out, "\"keys\":");
+}
+
 static char *write_list_closing(const struct list *list, char *out)
 {
     out -= list->length > 0; /* the last comma */
@@ -213,12 +225,7 @@ static char *write_list_closing(const struct list *list, char *out)
         return stpcpy(out, "]");
     if (list->key)
         return stpcpy(out, ends_result(list) ? "]}]" : "]}");
-    out = stpcpy(out, list->result->is_scalar ? ",\"dtype\":\"" : "],\"dtype\":\"");
-    const char *dtype =
-        list->labels ? GPU_COLUMN_KIND_NAMES[GPU_KIND_CATEGORY] : gpu_dtype_name(list->dtype);
-    out = stpcpy(stpcpy(out, dtype), "\",\"length\":");
-    out = write_size(list->length, out);
-    return ends_result(list) ? out - 1 : stpcpy(out, "\"keys\":");
+    return write_description(list, stpcpy(out, list->result->is_scalar ? "," : "],"));
 }
 
 static char *write_labels(const struct list *list, size_t first, size_t count, char *out)
@@ -238,7 +245,8 @@ static char *write_slots(const struct writer *writer, const struct list *list, s
     if (first == 0 && (list == writer->lists || ends_result(list - 1)))
         out = write_result_opening(writer, list, out);
     const char *begin = out;
-    if (first == 0)
+    bool is_left_out = writer->content->leaves_out_elements && !list->key;
+    if (first == 0 && !is_left_out)
         out = write_list_opening(list, out);
     if (list->length > 0 && list->labels)
         out = write_labels(list, first, count, out);
@@ -246,7 +254,7 @@ static char *write_slots(const struct writer *writer, const struct list *list, s
         out = api_charconv_write(list->dtype, list->data + first * gpu_dtype_bytes(list->dtype),
                                  count, out);
     if (is_end)
-        out = write_list_closing(list, out);
+        out = (is_left_out ? write_description : write_list_closing)(list, out);
     if (writer->content->is_metadata)
         out = escape(begin, out);
     return is_end && ends_result(list) ? write_result_closing(writer, list, out) : out;
@@ -314,9 +322,9 @@ enum api_status api_json_result_init(struct api_json_result *text,
     struct gpu_result result = describe(vector);
     result.data = vector->buffer.data + vector->a_offset;
     result.labels = vector->labels;
-    return api_json_results_init(text,
-                                 &(struct api_json_content){&result, 1, backend, device, false},
-                                 vector->buffer.bytes, codec, problem);
+    return api_json_results_init(
+        text, &(struct api_json_content){&result, 1, backend, device, false, false},
+        vector->buffer.bytes, codec, problem);
 }
 
 void api_json_result_fini(struct api_json_result *text)

@@ -25,6 +25,7 @@ struct api_json_content {
      * tensor's name. A category's labels are so under NAME.labels. With no such result, the text
      * has no parts. */
     bool is_metadata;
+    bool leaves_out_elements; /* of its one result, which went to a shared file */
 };
 
 enum { API_JSON_MAX_SHAPE_BYTES = GPU_MAX_KEYS * sizeof "9223372036854775807" + sizeof "[" };

@@ -4,13 +4,13 @@
 
 #include "api/formats/json/body.h"
 
-/* {"a": [...], "b": [...]}, with any options. Either may be a bare number. */
+/* {"a": [...], "b": [...]}, with any options. Either may be a bare number or a reference. */
 MUST_CHECK enum api_status api_json_read_pair(char *text, size_t bytes, size_t piece_bytes,
                                               const struct api_codec *codec,
                                               struct api_operands *operands,
                                               struct api_problem *problem);
 
-/* A bare array, which messages call `name`. */
+/* A bare array, which messages call `name`, or a reference. */
 MUST_CHECK enum api_status api_json_read_vector(char *text, size_t bytes, const char *name,
                                                 const struct api_codec *codec,
                                                 struct api_operands *operands,
