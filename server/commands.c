@@ -6,6 +6,7 @@
 #include "api/data/facts.h"
 #include "api/formats/device/diagnosis.h"
 #include "api/resources/devices.h"
+#include "api/shared/folder.h"
 #include "server/backend.h"
 #include "server/log.h"
 
@@ -65,6 +66,8 @@ int server_run_doctor(const struct config_invocation *invocation)
     gpu_facts_read_driver(&facts);
     if (invocation->settings.data_dir[0])
         api_data_facts_read(&facts.data, invocation->settings.data_dir);
+    if (invocation->settings.shared_memory[0])
+        api_shared_facts_read(&facts.shared, invocation->settings.shared_memory, NULL);
 
     struct gpu_sampler *sampler = gpu_sampler_create(&inventory, SAMPLE_INTERVAL_NS);
     if (sampler)
