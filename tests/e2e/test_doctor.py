@@ -26,7 +26,7 @@ def remove_driver(machine):
 def test_a_sound_machine_needs_no_toolkit(machine):
     findings = machine.doctor()
     assert findings.status == "ok"
-    assert findings.named("skip") == ["host_compiler", "cmake", "data_folder"]
+    assert findings.named("skip") == ["host_compiler", "cmake", "data_folder", "shared_memory"]
     assert all(check["detail"] and check["fix"] is None for check in findings.values())
     assert "nvidia-smi shows" in findings["driver_cuda_version"]["detail"]
     assert "0 of 540672 elements" in findings["kernel_run"]["detail"]
@@ -39,9 +39,15 @@ def test_the_route_starts_no_program_and_no_kernel(machine):
         findings = Findings(daemon.get("/doctor").json())
         assert daemon.get("/doctor", Accept="text/plain").body.startswith(b"CUDA works.\n")
         assert "fake CUDA" not in daemon.log
-    assert findings.named("skip") == ["host_compiler", "cmake", "kernel_run", "data_folder"]
+    assert findings.named("skip") == [
+        "host_compiler",
+        "cmake",
+        "kernel_run",
+        "data_folder",
+        "shared_memory",
+    ]
     assert not (machine.root / "ran").exists()
-    assert len(machine.doctor().named("ok")) == len(findings) - 1
+    assert len(machine.doctor().named("ok")) == len(findings) - 2
     assert (machine.root / "ran").read_text().split() == ["usr/bin/g++", "usr/bin/cmake"]
 
 
