@@ -106,8 +106,9 @@ static bool open_shared_folder(struct daemon *daemon)
     if (verdict == GPU_CHECK_WARN)
         server_log(CONFIG_LOG_WARN, "shared-memory needs attention. %s %s", check.detail,
                    check.fix);
-    daemon->context.service->shared = daemon->shared = api_shared_folder_create(
-        settings->shared_memory, daemon->engine->options.backend, settings->shared_pinned_bytes);
+    struct api_service *service = daemon->context.service;
+    service->shared = daemon->shared = api_shared_folder_create(
+        settings->shared_memory, service->engine->options.backend, settings->shared_pinned_bytes);
     if (daemon->shared)
         server_signals_guard(daemon->shared->mappings);
     else
