@@ -281,6 +281,16 @@ export class Client {
 
   /**
    * @param {string} name
+   * @param {{signal?: AbortSignal}} [options]
+   * @returns {Promise<Table>}
+   */
+  async table(name, { signal } = {}) {
+    const response = await this.request(tablePath(name), { signal });
+    return noteEtag(await response.json(), response);
+  }
+
+  /**
+   * @param {string} name
    * @param {Blob} file CSV, Parquet, Arrow, JSON records or .npz, which its content tells.
    * @param {FileOptions & Pick<Options, "device" | "ttl" | "signal" | "onProgress">} [options]
    * @returns {Promise<Table>}
@@ -709,18 +719,25 @@ async function readResult(response, { maxLength = Infinity }) {
 const readLabels = (codes, labels) => [...codes].map((code) => labels[Number(code)] ?? null);
 
 /**
- * JSON.parse alone would round long integers, and leave "Infinity" a string.
+ * As JSON.parse, but an integer in an array that it would round stays a string of digits.
+ * @param {string} text
+ */
+export const parseExactly = (text) =>
+  JSON.parse(
+    text.replace(/"(?:[^"\\]|\\.)*"|(?<=[[,])-?\d{16,20}(?=[\],])/g, (token) =>
+      token.startsWith('"') || Number.isSafeInteger(Number(token)) ? token : `"${token}"`,
+    ),
+  );
+
+/**
  * @param {string} text
  * @returns {Key[]}
  */
 function readKeys(text) {
-  const exact = text.replace(/"(?:[^"\\]|\\.)*"|(?<=[[,])-?\d{16,20}(?=[\],])/g, (token) =>
-    token.startsWith('"') || Number.isSafeInteger(Number(token)) ? token : `"${token}"`,
-  );
   /** @param {unknown} value */
   const toNumber = (value) =>
     typeof value !== "string" ? value : /\d/.test(value) ? BigInt(value) : Number(value);
-  return JSON.parse(exact).map((/** @type {Key} */ key) =>
+  return parseExactly(text).map((/** @type {Key} */ key) =>
     key.values ? { values: key.values.map(toNumber) } : key,
   );
 }

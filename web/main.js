@@ -3,6 +3,7 @@ import { Client } from "./client.js";
 import { find, onPress } from "./common/dom.js";
 import { saveFile } from "./common/save.js";
 import { stayConnected } from "./connection.js";
+import { Explorer } from "./explorer/explorer.js";
 import { Monitor } from "./monitor/monitor.js";
 import { showLanguage } from "./workbench/language.js";
 import { Residents } from "./workbench/residents.js";
@@ -14,6 +15,10 @@ const THEME_KEY = "gpuserve-theme";
 const client = new Client();
 const monitor = new Monitor(client);
 const workbench = new Workbench(client, new Residents(client));
+
+const explorer = new Explorer(client);
+
+find(".skip").onclick = () => find("main").focus();
 
 const page = document.documentElement;
 page.style.colorScheme = localStorage.getItem(THEME_KEY) ?? "";
@@ -37,6 +42,7 @@ async function refresh() {
   await Promise.allSettled([
     client.json("devices").then((inventory) => monitor.showFaults(inventory)),
     workbench.refresh(),
+    explorer.refresh(),
   ]);
   nextRefreshMs = performance.now() + REFRESH_MS;
 }
@@ -49,6 +55,7 @@ stayConnected(client, {
     ]);
     showLanguage(language);
     workbench.offerDevices(inventory);
+    explorer.connect(inventory);
     await monitor.load(inventory, signal);
     nextRefreshMs = 0;
   },

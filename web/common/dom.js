@@ -80,3 +80,39 @@ export const terms = (pairs) =>
   pairs.map(([term, value]) =>
     element("div", {}, element("dt", {}, term), element("dd", {}, value)),
   );
+
+/**
+ * @param {string} text
+ * @param {() => unknown} press
+ * @param {Partial<HTMLButtonElement>} [properties]
+ */
+export const button = (text, press, properties = {}) =>
+  element("button", { type: "button", onclick: () => void press(), ...properties }, text);
+
+/**
+ * For a row of the panel's list.
+ * @param {HTMLElement} panel
+ * @param {string} name
+ * @param {() => Promise<unknown>} remove
+ */
+export function deleteButton(panel, name, remove) {
+  const made = element("button", { type: "button", ariaLabel: `Delete ${name}` }, "Delete");
+  onPress(made, find(".error", panel), async () => {
+    if (!confirm(`Delete ${name}? Everyone who uses this daemon loses it.`)) return;
+    await remove();
+    panel.focus();
+  });
+  return made;
+}
+
+/**
+ * Selects the character at which the daemon found a fault.
+ * @param {HTMLInputElement} field
+ * @param {number} column
+ */
+export function selectColumn(field, column) {
+  // The daemon counts characters, and a selection counts UTF-16 units.
+  const units = (/** @type {number} */ count) => [...field.value].slice(0, count).join("").length;
+  field.focus();
+  field.setSelectionRange(units(column - 1), units(column));
+}

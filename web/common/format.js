@@ -1,6 +1,6 @@
 /**
  * Numbers as text. Always with a decimal point, as the workbench reads them.
- * @import {Dtype} from "../client.js"
+ * @import {Dtype, Resident} from "../client.js"
  */
 import { roundTo } from "../client.js";
 
@@ -9,6 +9,11 @@ const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const ROUNDED = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 const COMPACT = new Intl.NumberFormat("en-US", {
   maximumSignificantDigits: 3,
+  notation: "compact",
+});
+const FULL = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 17 });
+const FULL_COMPACT = new Intl.NumberFormat("en-US", {
+  maximumSignificantDigits: 15,
   notation: "compact",
 });
 
@@ -60,3 +65,63 @@ export function exact(value, dtype) {
 
 /** @param {string} name */
 export const words = (name) => name.replaceAll("_", " ");
+
+/**
+ * The next of 1, 2, 5, 10, 20 and so on.
+ * @param {number} value
+ */
+export function roundUp(value) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return ([1, 2, 5].find((step) => step * power >= value) ?? 10) * power;
+}
+
+/** @param {number} value */
+const needsExponent = (value) => value !== 0 && (Math.abs(value) < 1e-5 || Math.abs(value) >= 1e15);
+
+/**
+ * All of a number's digits. Four alone have no comma, since they may be a year.
+ * @param {number} value
+ */
+export function figures(value) {
+  if (needsExponent(value)) return value.toExponential();
+  return Math.abs(value) < 1e4 ? String(value) : FULL.format(value);
+}
+
+/**
+ * A multiple of `step`, in few characters.
+ * @param {number} value
+ * @param {number} step
+ */
+export function brief(value, step) {
+  const clean = Number(value.toPrecision(15));
+  return step >= 5000 && !needsExponent(clean) ? FULL_COMPACT.format(clean) : figures(clean);
+}
+
+/**
+ * A measure to three digits, or "–" for NaN.
+ * @param {number} value
+ */
+export function roughly(value) {
+  if (Number.isNaN(value)) return "–";
+  if (needsExponent(value)) return value.toExponential(2);
+  return Math.abs(value) >= 100 && Math.abs(value) < 1e4 ? whole(value) : compact(value);
+}
+
+/**
+ * A time in UTC, without the parts at its end that are zero.
+ * @param {number} seconds Since 1970.
+ */
+export function instant(seconds) {
+  const text = new Date(Math.round(seconds * 1000)).toJSON();
+  return text?.replace(/(T00:00)?:00\.000Z|(\.000)?Z/, "").replace("T", " ") ?? String(seconds);
+}
+
+/** @param {Pick<Resident, "device" | "loaded" | "ttl_seconds">} data */
+export function describePlace({ device, loaded, ttl_seconds }) {
+  if (!loaded) return "on disk, not loaded";
+  return `${device === null ? "CPU" : `GPU ${device}`}${ttl_seconds ? ", temporary" : ""}`;
+}
+
+/** @param {string} prefix */
+export const uniqueName = (prefix) =>
+  `${prefix}_${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;

@@ -1,5 +1,6 @@
 /** One quantity over the last minutes, by the daemon's clock, under its latest value. */
 import { find, instantiate, say } from "../common/dom.js";
+import { roundUp } from "../common/format.js";
 import { Plot } from "../common/plot.js";
 
 export const HISTORY_SECONDS = 600;
@@ -7,15 +8,6 @@ export const HISTORY_SECONDS = 600;
 /** @typedef {{ms: number, value: number | null}} Point */
 
 const spanChoice = find("#span");
-
-/**
- * The next of 1, 2, 5, 10, 20 and so on.
- * @param {number} value
- */
-function roundUp(value) {
-  const power = 10 ** Math.floor(Math.log10(value));
-  return ([1, 2, 5].find((step) => step * power >= value) ?? 10) * power;
-}
 
 export class Chart {
   root = instantiate("chart");

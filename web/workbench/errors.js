@@ -3,7 +3,7 @@
  * @import {Input} from "./input.js"
  */
 import { GpuserveError } from "../client.js";
-import { find, messageOf, say } from "../common/dom.js";
+import { find, messageOf, say, selectColumn } from "../common/dom.js";
 
 const CONTROLS = ["expr", "store", "dtype", "device"];
 
@@ -72,11 +72,8 @@ function pointAtControl(control, column) {
   control.ariaInvalid = "true";
   control.focus();
   if (!column) return;
-  // The daemon counts characters, and a selection counts UTF-16 units.
+  selectColumn(control, column);
   const characters = [...control.value];
-  const text = (/** @type {number} */ start, /** @type {number} */ end) =>
-    characters.slice(start, end).join("");
-  control.setSelectionRange(text(0, column - 1).length, text(0, column).length);
   const from = Math.max(0, column - 24);
-  say(caret, `${text(from, column + 12)}\n${"^".padStart(column - from)}`);
+  say(caret, `${characters.slice(from, column + 12).join("")}\n${"^".padStart(column - from)}`);
 }

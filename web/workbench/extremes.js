@@ -1,6 +1,6 @@
 /**
  * The lowest and highest of a vector's finite values.
- * @import {Client, Resident, TypedVector} from "../client.js"
+ * @import {Client, Resident} from "../client.js"
  *
  * @typedef {object} Extremes
  * @property {(number | bigint)[]} bounds The lowest and the highest. Empty if no value is finite.
@@ -9,7 +9,7 @@
  */
 
 /**
- * @param {TypedVector} values
+ * @param {ArrayLike<number | bigint>} values
  * @returns {Extremes}
  */
 export function extremesOf(values) {

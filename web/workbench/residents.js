@@ -3,20 +3,14 @@
  * @import {Client, Resident} from "../client.js"
  */
 import { withQuery } from "../client.js";
-import { element, find, onPress, say } from "../common/dom.js";
-import { bytes, counted, whole } from "../common/format.js";
+import { deleteButton, element, find, say } from "../common/dom.js";
+import { bytes, counted, describePlace, whole } from "../common/format.js";
 
 /**
  * @typedef {{vectors: Resident[], next?: string, used_bytes: number, allowed_bytes: number}} Listing
  */
 
 const MOST_ROWS = 500;
-
-/** @param {Resident} vector */
-function describePlace({ device, loaded, ttl_seconds }) {
-  if (!loaded) return "on disk, not loaded";
-  return `${device === null ? "CPU" : `GPU ${device}`}${ttl_seconds ? ", temporary" : ""}`;
-}
 
 export class Residents {
   #root = find("#vectors");
@@ -58,12 +52,9 @@ export class Residents {
   /** @param {Resident} vector */
   #row(vector) {
     const { name, dtype, condition, length, bytes: size } = vector;
-    const button = element("button", { type: "button", ariaLabel: `Delete ${name}` }, "Delete");
-    onPress(button, find(".error", this.#root), async () => {
-      if (!confirm(`Delete ${name}? Everyone who uses this daemon loses it.`)) return;
-      await this.#client.delete(name).finally(() => this.load());
-      this.#root.focus();
-    });
+    const button = deleteButton(this.#root, name, () =>
+      this.#client.delete(name).finally(() => this.load()),
+    );
     const cells = [
       condition && dtype !== "bool" ? `${dtype} condition` : dtype,
       whole(length),
@@ -74,7 +65,7 @@ export class Residents {
     return element(
       "tr",
       {},
-      element("th", { scope: "row" }, name),
+      element("th", { scope: "row" }, element("a", { href: `#/vectors/${name}` }, name)),
       ...cells.map((cell) => element("td", {}, cell)),
     );
   }

@@ -4,6 +4,7 @@
  * @import {Outcome} from "./runner.js"
  */
 import { DTYPES, toNpy } from "../client.js";
+import { offerCode } from "../common/code.js";
 import { element, find, onPress, progressOf, say, terms } from "../common/dom.js";
 import { duration, exact, valuesOf } from "../common/format.js";
 import { saveFile } from "../common/save.js";
@@ -29,11 +30,6 @@ export class ResultView {
   /** @param {Client} client */
   constructor(client) {
     this.#client = client;
-    find(".copy", this.#root).onclick = () => {
-      // navigator.clipboard is missing on plain HTTP, except at localhost.
-      getSelection()?.selectAllChildren(find("pre", this.#root));
-      say(find(".copied", this.#root), document.execCommand("copy") ? "Copied" : "Press Ctrl+C");
-    };
   }
 
   /** @param {string} why */
@@ -50,13 +46,7 @@ export class ResultView {
     this.#plot.show(outcome);
     this.#showStages(outcome);
     this.#offerDownloads(outcome);
-    const showCode = () => {
-      const { value } = /** @type {HTMLInputElement} */ (find(".language :checked", this.#root));
-      say(find("pre", this.#root), snippet(value, this.#client, outcome));
-      say(find(".copied", this.#root));
-    };
-    find(".language", this.#root).onchange = showCode;
-    showCode();
+    offerCode(this.#root, (language) => snippet(language, this.#client, outcome));
     this.#root.scrollIntoView({ block: "nearest" });
   }
 

@@ -15,7 +15,7 @@ const MOST_MARKED_POINTS = 40;
  * @param {Extremes["bounds"]} bounds
  * @returns {(value: number | bigint) => number}
  */
-function scaleTo(bounds) {
+export function scaleTo(bounds) {
   const [lowest, highest] = [bounds[0], bounds[1]];
   if (lowest === highest) return (value) => (Number.isFinite(Number(value)) ? 0.5 : NaN);
   // Neighbours beyond 2**53 are one and the same as numbers.

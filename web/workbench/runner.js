@@ -28,6 +28,7 @@
  * @property {number} totalMs
  * @property {boolean} [isBorrowed] The page chose to store it, and frees it.
  */
+import { uniqueName } from "../common/format.js";
 import { fetchExtremes } from "./extremes.js";
 import { TTL } from "./temporary.js";
 import { explainChange, replace } from "./versions.js";
@@ -71,7 +72,7 @@ export class Runner {
    * @param {AbortSignal} signal
    */
   async #borrow(job, signal) {
-    const store = `workbench_${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
+    const store = uniqueName("workbench");
     try {
       return { ...(await this.#attempt({ ...job, store, ttl: TTL }, signal)), isBorrowed: true };
     } catch (error) {

@@ -1,30 +1,11 @@
 /**
  * A job as code to copy. None of it holds the token.
+ * @import {Daemon} from "../common/code.js"
  * @import {Outcome} from "./runner.js"
- * @typedef {{url: string, token: string}} Daemon
  * @typedef {(daemon: Daemon, outcome: Outcome) => (string | false | undefined)[]} Writer
  */
 import { withQuery } from "../client.js";
-
-const LONGEST_ARGUMENT = 4000; // longer bodies go to standard input, since arguments have a limit
-
-/**
- * JSON, which is also JavaScript, and Python too but for its booleans.
- * @param {unknown} value
- * @returns {string}
- */
-function literal(value, isPython = false) {
-  const write = (/** @type {unknown} */ part) => literal(part, isPython);
-  if (Array.isArray(value)) return `[${value.map(write).join(", ")}]`;
-  if (typeof value === "boolean" && isPython) return value ? "True" : "False";
-  if (typeof value !== "object" || !value) return JSON.stringify(value);
-  const members = Object.entries(value).filter(([, member]) => member !== undefined);
-  return `{${members.map(([key, member]) => `${write(key)}: ${write(member)}`).join(", ")}}`;
-}
-
-/** @param {string} text */
-const shellWord = (text) =>
-  /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+import { clientLines, curlCommand, curlData, literal, shellWord } from "../common/code.js";
 
 /**
  * The requests that a job comes to.
@@ -50,23 +31,11 @@ function requests({ url }, { job: { expr, inputs, uploads, store, ttl, dtype, de
 /** @type {Writer} */
 function curl(daemon, outcome) {
   const { puts, post, job, get } = requests(daemon, outcome);
-  const body = literal(job);
   // After a failed command, the next would read whatever a name held before.
-  const command = [
-    "curl",
-    (puts.length || get) && "--fail-with-body",
-    daemon.token && '-H "Authorization: Bearer $GPUSERVE_TOKEN"',
-  ]
-    .filter(Boolean)
-    .join(" ");
-  const then = get ? " &&" : "";
-  const data =
-    body.length > LONGEST_ARGUMENT
-      ? `-d @- <<'JSON'${then}\n${body}\nJSON`
-      : `\\\n  -d ${shellWord(body)}${then}`;
+  const command = curlCommand(daemon, puts.length > 0 || Boolean(get));
   return [
     ...puts.map(({ file, url }) => `${command} -gT ${shellWord(`./${file}`)} ${shellWord(url)} &&`),
-    `${command} ${shellWord(post)} ${data}`,
+    `${command} ${shellWord(post)} ${curlData(job, get ? " &&" : "")}`,
     get && `${command} ${shellWord(get)}`,
   ];
 }
@@ -91,10 +60,7 @@ function python(daemon, outcome) {
 }
 
 /** @type {Writer} */
-function javascript(
-  { url, token },
-  { job: { expr, inputs, uploads, store, ttl, dtype, device }, step },
-) {
+function javascript(daemon, { job: { expr, inputs, uploads, store, ttl, dtype, device }, step }) {
   /**
    * Empty objects at the end are left out.
    * @param {string} method
@@ -114,8 +80,7 @@ function javascript(
       ? call("add", inputs.a, inputs.b, options)
       : call("compute", expr, inputs, options);
   return [
-    `import { Client } from ${literal(`${url}web/client.js`)};\n`,
-    `const client = new Client(${token && '{ token: prompt("Token") }'});`,
+    ...clientLines(daemon),
     ...uploads.map(({ name, file, ...rest }) => {
       const blob = `await (await fetch(${literal(encodeURIComponent(file))})).blob()`;
       return `${write("put", [literal(name), blob, literal(rest)])};`;

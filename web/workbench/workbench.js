@@ -87,9 +87,6 @@ export class Workbench {
     };
     find("#add-input").onclick = () => this.#addInput();
     find("#cancel").onclick = () => this.#running?.abort();
-    // A file that misses its input would take the page's place.
-    document.ondragover = document.ondrop = (event) =>
-      event.dataTransfer?.types.includes("Files") && event.preventDefault();
     this.#fill(EXAMPLES[1]);
     this.#fill(EXAMPLES[0]);
   }

@@ -1,0 +1,204 @@
+/**
+ * One chart's frame: its name and controls above the picture, and what is left out below it.
+ * @import {Answer, Drawable} from "./crossfilter.js"
+ * @import {Edit, Picture} from "./drawing.js"
+ * @import {Shape} from "./survey.js"
+ * @import {Chart, Variable} from "./view.js"
+ */
+import { button, element, say } from "../common/dom.js";
+import { whole } from "../common/format.js";
+import { Bins } from "./axis.js";
+import { Bars, toggled } from "./bars.js";
+import { HeatMap } from "./heatmap.js";
+import { Histogram } from "./histogram.js";
+import { MEASURES, titleOf } from "./view.js";
+
+export class Figure {
+  #measure = element("select", { ariaLabel: "Measure" });
+  #of = element("select", { ariaLabel: "Measured column", hidden: true });
+  #clear = button("", () => this.#act({ brush: undefined }), {
+    className: "gs-chosen",
+    title: "Clear this selection",
+  });
+  #zoomIn = button("Zoom in", () => this.#zoom(true));
+  #zoomOut = button("Zoom out", () => this.#zoom(false));
+  #omitted = element("span", { className: "gs-omitted" });
+  #body = element("div", { className: "gs-body" });
+  #edit;
+  #chart;
+  /** @type {Picture | undefined} */
+  #picture;
+  /** @type {(Drawable & {magnify: boolean}) | undefined} */
+  #drawn;
+  #choices = "";
+
+  /**
+   * @param {Chart} chart
+   * @param {Edit} edit
+   * @param {() => void} remove
+   */
+  constructor(chart, edit, remove) {
+    const title = titleOf(chart);
+    this.#chart = chart;
+    this.#edit = edit;
+    this.#measure.append(...MEASURES.map((measure) => new Option(measure)));
+    this.#measure.onchange = this.#of.onchange = () => {
+      const measure = MEASURES[this.#measure.selectedIndex];
+      edit(
+        measure === "count"
+          ? { measure: undefined, of: undefined }
+          : { measure, of: this.#of.value },
+      );
+    };
+    this.root = element(
+      "figure",
+      { ariaLabel: title, className: "gs-figure", tabIndex: -1 },
+      element(
+        "figcaption",
+        {},
+        element("b", { title }, title),
+        this.#measure,
+        this.#of,
+        button("×", remove, {
+          className: "gs-remove",
+          ariaLabel: `Remove ${title}`,
+          title: "Remove",
+        }),
+      ),
+      this.#body,
+      element(
+        "div",
+        { className: "gs-foot" },
+        this.#clear,
+        this.#zoomIn,
+        this.#zoomOut,
+        this.#omitted,
+      ),
+    );
+    this.mark(chart);
+  }
+
+  /**
+   * For a button that hides itself, and so would lose the keyboard's place.
+   * @param {Partial<Chart>} change
+   */
+  #act(change) {
+    if (this.root.querySelector(".gs-foot :focus")) this.root.focus();
+    this.#edit(change);
+  }
+
+  /**
+   * The zooms that are one step in and out, where there are any. Out of the first view are the outliers.
+   * @returns {(Partial<Chart> | undefined)[]}
+   */
+  #zooms() {
+    const { brush, zoom } = this.#chart;
+    const axes = this.#drawn?.shape.axes ?? [];
+    const extremes = axes.map((axis) =>
+      axis instanceof Bins ? { from: axis.extremes[0], to: axis.extremes[1] + axis.step } : {},
+    );
+    const inner = brush?.map(({ from, to, labels }, side) =>
+      labels ? {} : { from: from ?? extremes[side]?.from, to: to ?? extremes[side]?.to },
+    );
+    const hasTails = axes.some(
+      (axis) =>
+        axis instanceof Bins &&
+        (axis.extremes[0] < axis.low || axis.extremes[1] >= axis.edge(axis.size)),
+    );
+    const isNew =
+      inner?.some(({ from }) => from !== undefined) &&
+      JSON.stringify(inner) !== JSON.stringify(zoom);
+    return [
+      isNew ? { zoom: inner } : undefined,
+      zoom ? { zoom: undefined } : hasTails ? { zoom: extremes } : undefined,
+    ];
+  }
+
+  /** @param {boolean} isInwards */
+  #zoom(isInwards) {
+    const change = this.#zooms()[isInwards ? 0 : 1];
+    if (change) this.#act(change);
+  }
+
+  /**
+   * Shows the chart's settings, which do not wait for its numbers.
+   * @param {Chart} chart
+   */
+  mark(chart) {
+    const { brush, zoom, measure = "count", of } = chart;
+    const shape = this.#drawn?.shape;
+    this.#chart = chart;
+    this.#picture?.mark(chart);
+    this.#measure.value = measure;
+    this.#of.hidden = measure === "count";
+    if (of !== undefined) this.#of.value = of;
+    say(
+      this.#clear,
+      brush?.map((each, side) => shape?.axes[side].describe(each) ?? "…").join(" · "),
+    );
+    const [inwards, outwards] = this.#zooms();
+    this.#zoomIn.hidden = !inwards;
+    say(this.#zoomOut, outwards && (zoom ? "Reset zoom" : "Zoom out"));
+  }
+
+  /**
+   * @param {Answer["charts"][number]} answer
+   * @param {Variable[]} columns
+   * @param {boolean} magnify
+   */
+  draw(answer, columns, magnify) {
+    this.#offer(columns);
+    const before = this.#drawn;
+    if ("fault" in answer || (answer.chart.by.length > 1 && !answer.values.length)) {
+      this.#drawn = this.#picture = undefined;
+      const text = "fault" in answer ? answer.fault : "There are no labels.";
+      this.#body.replaceChildren(element("p", { className: "gs-fault", role: "alert" }, text));
+      this.#omitted.replaceChildren();
+      return this.mark(this.#chart);
+    }
+    if (answer.values === before?.values && magnify === before.magnify) return;
+    this.#drawn = { ...answer, magnify };
+    const { axes } = answer.shape;
+    const Kind = axes.length > 1 ? HeatMap : axes[0] instanceof Bins ? Histogram : Bars;
+    if (!(this.#picture instanceof Kind)) {
+      this.#picture = new Kind(answer, this.#edit, (isInwards) => this.#zoom(isInwards));
+      this.#body.replaceChildren(this.#picture.root);
+    }
+    this.#picture.draw(answer, magnify);
+    if (answer.shape === before?.shape) return;
+    this.#showOmitted(answer.shape);
+    this.mark(this.#chart);
+  }
+
+  /** @param {Variable[]} columns */
+  #offer(columns) {
+    const names = columns.filter(({ kind }) => kind === "number").map(({ name }) => name);
+    const choices = JSON.stringify(names);
+    if (choices === this.#choices) return;
+    this.#choices = choices;
+    this.#of.replaceChildren(...names.map((name) => new Option(`of ${name}`, name)));
+    this.#of.value =
+      this.#chart.of ?? names.find((name) => !this.#chart.by.includes(name)) ?? names[0];
+    this.#measure.disabled = !names.length;
+  }
+
+  /**
+   * In a chart of one column, each selects the rows that it counts.
+   * @param {Shape} shape
+   */
+  #showOmitted({ axes, omitted }) {
+    const notes = omitted.map(({ side, brush, rows }) => {
+      const where = brush.labels ? "missing" : brush.to === undefined ? "above" : "below";
+      const title = `${axes[side].column.name}: ${axes[side].describe(brush)}`;
+      const text = `${whole(rows)} ${where}`;
+      if (axes.length > 1) return element("span", { title }, `${text} in ${"xy"[side]}`);
+      const select = () =>
+        this.#edit({
+          brush: brush.labels ? toggled(this.#chart.brush?.[0].labels ?? [], null) : [brush],
+        });
+      return button(text, select, { title: `Select these rows (${title})` });
+    });
+    const isComplete = !omitted.some(({ brush }) => brush.labels);
+    this.#omitted.replaceChildren(...notes, isComplete ? element("span", {}, "none missing") : "");
+  }
+}

@@ -1,0 +1,234 @@
+/**
+ * Finds what a chart needs only once: its axes, and its numbers before any filter.
+ * @import {Client, Table} from "../client.js"
+ * @import {Axis, Spread} from "./axis.js"
+ * @import {Scope} from "./job.js"
+ * @import {Brush, Chart, Variable, View} from "./view.js"
+ *
+ * @typedef {object} Shape
+ * @property {Axis[]} axes
+ * @property {number[]} values Of all rows.
+ * @property {{side: number, brush: Brush, rows: number}[]} omitted What is missing or off an axis.
+ */
+import { whole } from "../common/format.js";
+import { askInJson, withTable } from "./ask.js";
+import { Bins, Labels, QUANTILES } from "./axis.js";
+import { Job, quote } from "./job.js";
+import { columnNamed } from "./view.js";
+
+const SHOWN_LABELS = 16;
+/** Up to so many labels are fetched, to be searched anywhere in their text. */
+export const MOST_FETCHED_LABELS = 20_000;
+/** Two such columns make as many pairs as the daemon takes. */
+const MOST_HEAT_LABELS = 4096;
+const MOST_REMEMBERED = 200;
+
+export class Survey {
+  #client;
+  #table;
+  #signal;
+  /** @type {Map<string, Promise<any>>} */
+  #found = new Map();
+
+  /**
+   * @param {Client} client
+   * @param {Table} table
+   * @param {AbortSignal} signal
+   */
+  constructor(client, table, signal) {
+    this.#client = client;
+    this.#table = table;
+    this.#signal = signal;
+  }
+
+  /**
+   * A failure is forgotten, unless the same job would only fail again.
+   * @template Result
+   * @param {unknown[]} question
+   * @param {() => Promise<Result>} find
+   * @returns {Promise<Result>}
+   */
+  #once(question, find) {
+    const key = JSON.stringify(question);
+    const answer =
+      this.#found.get(key) ??
+      find().catch((error) => {
+        if (error.status !== 422) this.#found.delete(key);
+        throw error;
+      });
+    this.#found.delete(key);
+    this.#found.set(key, answer);
+    if (this.#found.size > MOST_REMEMBERED) this.#found.delete([...this.#found.keys()][0]);
+    return answer;
+  }
+
+  /**
+   * @param {View} view
+   * @returns {Promise<Scope>}
+   */
+  async scope(view) {
+    const { name, rows, columns } = this.#table;
+    const derived = view.columns ?? [];
+    const described = derived.map((_, index) => this.#describe(derived.slice(0, index + 1)));
+    return { name, rows, columns: [...columns, ...(await Promise.all(described))], view };
+  }
+
+  /**
+   * The last of them. Only a table's description gives a kind, so one row of it is stored.
+   * @param {NonNullable<View["columns"]>} columns
+   * @returns {Promise<Variable>}
+   */
+  #describe(columns) {
+    return this.#once(["column", columns], () => {
+      const { name } = columns[columns.length - 1];
+      const job = new Job({ ...this.#table, view: { columns } });
+      const first = `${quote(name)}[${job.rowNumbers()} < 1]`;
+      return withTable(this.#client, job.finish({ first }), (table) => ({
+        ...table.columns[0],
+        name,
+        missing: undefined,
+      }));
+    });
+  }
+
+  /**
+   * @param {Scope} scope
+   * @param {Chart} chart
+   * @returns {Promise<Shape>}
+   */
+  shape(scope, chart) {
+    const { by, measure, of, zoom, search } = chart;
+    const definitions = definitionsOf(scope, [...by, of]);
+    return this.#once(["shape", definitions, by, measure, of, zoom, search], async () => {
+      const axes = await Promise.all(by.map((_, side) => this.#axis(scope, chart, side)));
+      const job = new Job(scope);
+      const tally = job.tally(chart, axes, "");
+      const omitted = axes.flatMap((axis, side) =>
+        omissionsOf(axis).map((brush) => ({ side, brush, column: axis.column })),
+      );
+      const counts = omitted.map((test, index) => [index, `count(where=${job.keep([test])})`]);
+      const expr = { ...Object.fromEntries(counts), values: tally.expr };
+      const { results } = await this.#client.query(job.finish(expr), { signal: this.#signal });
+      return {
+        axes,
+        values: tally.read(results.values.values),
+        omitted: omitted
+          .map(({ side, brush }, index) => ({
+            side,
+            brush,
+            rows: Number(results[index].values[0]),
+          }))
+          .filter(({ rows }) => rows),
+      };
+    });
+  }
+
+  /**
+   * @param {Scope} scope
+   * @param {Chart} chart
+   * @param {number} side
+   */
+  async #axis(scope, { by, zoom, search }, side) {
+    const column = columnNamed(scope.columns, by[side]);
+    const isHeat = by.length > 1;
+    if (column.kind !== "category") {
+      // Few rows in many bins would be noise.
+      const fitting = Math.max(16, 2 * Math.sqrt(scope.rows));
+      const most = isHeat ? [80, 50][side] : column.kind === "time" ? 400 : 100;
+      const spread = await this.#spread(scope, column);
+      return new Bins(column, spread, Math.min(most, fitting), zoom?.[side]);
+    }
+    if (isHeat && (column.label_count ?? 0) > MOST_HEAT_LABELS)
+      throw new RangeError(`A heat map takes columns of up to ${whole(MOST_HEAT_LABELS)} labels.`);
+    return this.#rank(scope, column, search?.trim());
+  }
+
+  /**
+   * @param {Scope} scope
+   * @param {Variable} column
+   * @returns {Promise<Spread>}
+   */
+  #spread(scope, { name, dtype }) {
+    return this.#once(["spread", definitionsOf(scope, [name]), name], async () => {
+      const x = quote(name);
+      const isFloat = dtype.includes("float");
+      const job = new Job(scope).finish({
+        quantiles: `quantile(${x}, [${QUANTILES}]${isFloat ? `, where=isfinite(${x})` : ""})`,
+        ...(isFloat && { fractions: `count(where=${x} > floor(${x}))` }),
+      });
+      const { quantiles, fractions } = await askInJson(this.#client, job, this.#signal);
+      return { quantiles: quantiles.result.map(Number), isWhole: !fractions?.result };
+    });
+  }
+
+  /**
+   * The commonest labels, of those that match the search.
+   * @param {Scope} scope
+   * @param {Variable} column
+   * @param {string} [search]
+   */
+  async #rank(scope, column, search) {
+    const x = quote(column.name);
+    const job = new Job(scope);
+    const matching = search ? await this.#match(scope, column, search, job) : "";
+    if (!column.label_count || matching === undefined) return new Labels(column, [], [], 0);
+    const where = matching && `, where=${matching}`;
+    const top = job.let("top", `argtopk(count(by=${x}), ${SHOWN_LABELS}${where})`);
+    const expr = {
+      codes: top,
+      labels: `labels(${x})[${top}]`,
+      matches: `count(labels(${x})${where})`,
+    };
+    const { labels, codes, matches } = await askInJson(
+      this.#client,
+      job.finish(expr),
+      this.#signal,
+    );
+    return new Labels(column, labels.result, codes.result, matches.result);
+  }
+
+  /**
+   * A condition on the column's labels, or none if it is known that none match.
+   * @param {Scope} scope
+   * @param {Variable} column
+   * @param {string} search
+   * @param {Job} job
+   */
+  async #match(scope, { name, label_count = 0 }, search, job) {
+    const labels = `labels(${quote(name)})`;
+    const lower = search.toLowerCase();
+    if (label_count > MOST_FETCHED_LABELS) {
+      // Labels are sorted, so those that start alike are a range.
+      const capital = lower.replace(/^./u, (first) => first.toUpperCase());
+      const ranges = [...new Set([search, lower, capital, search.toUpperCase()])].map(
+        (start) =>
+          `(${labels} >= ${job.input("start", start)}) & (${labels} < ${job.input("end", `${start}\u{10FFFF}`)})`,
+      );
+      return job.let("matching", ranges.join(" | "));
+    }
+    /** @type {string[]} */
+    const all = await this.#once(["labels", definitionsOf(scope, [name]), name], async () => {
+      const found = await askInJson(this.#client, new Job(scope).finish({ labels }), this.#signal);
+      return found.labels.result;
+    });
+    const matching = all.map((label) => label.toLowerCase().includes(lower));
+    return matching.includes(true) ? job.input("matching", matching) : undefined;
+  }
+}
+
+/**
+ * The derived columns that those names can depend on.
+ * @param {Scope} scope
+ * @param {(string | undefined)[]} names
+ */
+const definitionsOf = ({ view: { columns = [] } }, names) =>
+  columns.slice(0, columns.findLastIndex(({ name }) => names.includes(name)) + 1);
+
+/**
+ * @param {Axis} axis
+ * @returns {Brush[]}
+ */
+function omissionsOf(axis) {
+  const tails = axis instanceof Bins ? [{ to: axis.low }, { from: axis.edge(axis.size) }] : [];
+  return axis.column.missing === 0 ? tails : [...tails, { labels: [null] }];
+}
