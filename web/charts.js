@@ -4,7 +4,7 @@
  * @import {Answer} from "./charts/crossfilter.js"
  * @import {Chart, View} from "./charts/view.js"
  */
-import { Crossfilter } from "./charts/crossfilter.js";
+import { Crossfilter, filterOf } from "./charts/crossfilter.js";
 import { Figure } from "./charts/figure.js";
 import { requestFor } from "./charts/request.js";
 import { chartsOf } from "./charts/view.js";
@@ -18,7 +18,7 @@ document.head.append(element("link", { rel: "stylesheet", href, crossOrigin: "an
 
 /**
  * Its events are "change" when the user has finished a change to `view`, "draw" when `selected` and
- * the charts have new numbers, and "open" when `table` has been read.
+ * the charts have new numbers, "open" when `table` has been read, and "error" when they are out of date.
  */
 export class LinkedCharts extends EventTarget {
   #count = element("strong");
@@ -97,6 +97,11 @@ export class LinkedCharts extends EventTarget {
     this.#show(view, true);
   }
 
+  /** An error is on show. */
+  get isStale() {
+    return !this.#alert.hidden;
+  }
+
   /** The user has not let go, so `view` is a draft. */
   get isDragging() {
     return this.#isDragging;
@@ -105,7 +110,7 @@ export class LinkedCharts extends EventTarget {
   /** The answer to the present view, once it is drawn. It rejects if the charts are out of date. */
   async settled() {
     await this.#asking;
-    if (this.answer && this.#alert.hidden) return this.answer;
+    if (this.answer && !this.isStale) return this.answer;
     throw new Error("The charts are out of date.");
   }
 
@@ -194,7 +199,7 @@ export class LinkedCharts extends EventTarget {
     this.#figures = new Map();
     for (const [index, key] of keysOf(charts).entries()) {
       const figure = before.get(key) ?? this.#makeFigure(charts[index]);
-      figure.mark(charts[index]);
+      if (figure.chart !== charts[index]) figure.mark(charts[index]);
       this.#figures.set(key, figure);
     }
     for (const [key, { root }] of before) if (!this.#figures.has(key)) root.remove();
@@ -255,22 +260,11 @@ export class LinkedCharts extends EventTarget {
     this.answer = answer;
     for (const [index, key] of keysOf(charts.map(({ chart }) => chart)).entries())
       this.#figures.get(key)?.draw(charts[index], scope.columns, Boolean(scope.view.magnify));
-    const isFiltered = scope.view.filter || charts.some(({ chart }) => chart.brush);
-    const share = `of ${counted(scope.rows, "row")} · ${rounded((100 * selected) / scope.rows)}%`;
-    const none = scope.rows
-      ? "No rows are selected. Widen a brush, or clear it."
-      : "The table is empty.";
+    const isFiltered = Boolean(filterOf(scope));
+    const share = selected ? `${rounded((100 * selected) / scope.rows)}%` : "nothing is selected";
+    const all = scope.rows ? `row${selected === 1 ? "" : "s"}` : "rows · the table is empty";
     say(this.#count, whole(selected));
-    say(
-      this.#detail,
-      !selected
-        ? `of ${counted(scope.rows, "row")}. ${none}`
-        : isFiltered
-          ? share
-          : selected === 1
-            ? "row"
-            : "rows",
-    );
+    say(this.#detail, isFiltered ? `of ${counted(scope.rows, "row")} · ${share}` : all);
     if (ms !== undefined || !isFiltered) say(this.#time, ms === undefined ? "" : duration(ms));
     this.#alert.hidden = true;
     this.#markStale("");
@@ -285,6 +279,7 @@ export class LinkedCharts extends EventTarget {
     this.#alert.hidden = false;
     this.#root.ariaBusy = null;
     this.#markStale("Out of date");
+    this.dispatchEvent(new Event("error"));
   }
 
   /** @param {string} note */

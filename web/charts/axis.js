@@ -4,7 +4,7 @@
  *
  * @typedef {object} Spread
  * @property {number[]} quantiles Of the finite values, at `QUANTILES`. NaN if there are none.
- * @property {boolean} isWhole
+ * @property {number} grain Every value is a multiple of it, unless it is 0.
  *
  * @typedef {Bins | Labels} Axis
  */
@@ -33,16 +33,17 @@ export class Bins {
    * @param {number} most Roughly the most bins.
    * @param {Brush} [zoom]
    */
-  constructor(column, { quantiles, isWhole }, most, { from, to } = {}) {
+  constructor(column, { quantiles, grain }, most, { from, to } = {}) {
     const isTime = column.kind === "time";
+    const isWhole = grain > 0 && !isTime;
     const [least, greatest] = [quantiles[0] || 0, quantiles.at(-1) || 0];
     const isZoomed = from !== undefined && to !== undefined && from < to;
     /** @type {(low: number, high: number) => boolean} */
-    const areFew = (low, high) => isWhole && !isTime && high - low <= MOST_SINGLE_VALUES;
+    const areFew = (low, high) => isWhole && high - low <= MOST_SINGLE_VALUES;
     const isShownWhole = areFew(least, greatest) || least === greatest;
     const range = isZoomed ? [from, to] : isShownWhole ? [least, greatest] : bulkOf(quantiles);
     const [low, high] = range.map((end) => Math.max(-FARTHEST, Math.min(FARTHEST, end)));
-    const finest = Math.max(isWhole ? 1 : 1e-300, Math.max(-low, high) * 2 ** -48);
+    const finest = Math.max(grain, 1e-300, Math.max(-low, high) * 2 ** -48);
     const rough = Math.max(finest, areFew(low, high) ? 1 : (high - low) / most || 1);
     // A decimal fraction is not exact in binary, so 0.3 would fall below the edge that is named so.
     const step =
@@ -50,7 +51,7 @@ export class Bins {
     const origin = isTime && step % WEEK === 0 ? MONDAY : 0;
 
     this.column = column;
-    this.isWhole = isWhole && !isTime;
+    this.isWhole = isWhole;
     this.extremes = [least, greatest];
     this.low = Math.floor((low - origin) / step) * step + origin;
     const steps = (high - this.low) / step;

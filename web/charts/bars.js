@@ -16,8 +16,7 @@ const ROWS = 8;
 /** @implements {Picture} */
 export class Bars {
   #list = element("div", { className: "gs-bars", role: "group" });
-  /** @type {HTMLInputElement} */
-  #search = element("input", { type: "search", spellcheck: false, autocapitalize: "off" });
+  #search = element("input", { type: "search", spellcheck: false });
   #note = element("span");
   #finder = element("div", { className: "gs-finder" }, this.#search, this.#note);
   root = element("div", { className: "gs-labels" }, this.#list, this.#finder);
@@ -75,10 +74,14 @@ export class Bars {
       );
       return { label, button, tracks, value };
     });
-    const longest = Math.max(2, ...labels.map(({ length }) => length));
+    const longest = Math.max(...labels.map(({ length }) => length));
     const isSplit = labels.length > ROWS && longest <= LONGEST_SHORT_LABEL;
     this.#list.classList.toggle("gs-split", isSplit);
-    this.#list.style.setProperty("--label", `${1.2 * longest + 1}ch`);
+    // Capitals and digits are wider than other letters.
+    const widths = labels.map(
+      (label) => 1.15 * label.length - 0.3 * label.replace(/[^a-z ]/g, "").length,
+    );
+    this.#list.style.setProperty("--label", `${Math.max(2, ...widths) + 1}ch`);
     this.#list.replaceChildren(...this.#bars.map(({ button }) => button));
     this.#finder.hidden = count === labels.length && count <= 2 * ROWS && !this.#search.value;
     this.#search.placeholder = count > MOST_FETCHED_LABELS ? "Starts with…" : "Search…";

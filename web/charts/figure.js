@@ -25,7 +25,6 @@ export class Figure {
   #omitted = element("span", { className: "gs-omitted" });
   #body = element("div", { className: "gs-body" });
   #edit;
-  #chart;
   /** @type {Picture | undefined} */
   #picture;
   /** @type {(Drawable & {magnify: boolean}) | undefined} */
@@ -39,9 +38,9 @@ export class Figure {
    */
   constructor(chart, edit, remove) {
     const title = titleOf(chart);
-    this.#chart = chart;
+    this.chart = chart;
     this.#edit = edit;
-    this.#measure.append(...MEASURES.map((measure) => new Option(measure)));
+    for (const measure of MEASURES) this.#measure.add(new Option(measure));
     this.#measure.onchange = this.#of.onchange = () => {
       const measure = MEASURES[this.#measure.selectedIndex];
       edit(
@@ -92,7 +91,7 @@ export class Figure {
    * @returns {(Partial<Chart> | undefined)[]}
    */
   #zooms() {
-    const { brush, zoom } = this.#chart;
+    const { brush, zoom } = this.chart;
     const axes = this.#drawn?.shape.axes ?? [];
     const extremes = axes.map((axis) =>
       axis instanceof Bins ? { from: axis.extremes[0], to: axis.extremes[1] + axis.step } : {},
@@ -127,8 +126,9 @@ export class Figure {
   mark(chart) {
     const { brush, zoom, measure = "count", of } = chart;
     const shape = this.#drawn?.shape;
-    this.#chart = chart;
+    this.chart = chart;
     this.#picture?.mark(chart);
+    this.root.classList.toggle("gs-brushed", Boolean(brush));
     this.#measure.value = measure;
     this.#of.hidden = measure === "count";
     if (of !== undefined) this.#of.value = of;
@@ -154,7 +154,7 @@ export class Figure {
       const text = "fault" in answer ? answer.fault : "There are no labels.";
       this.#body.replaceChildren(element("p", { className: "gs-fault", role: "alert" }, text));
       this.#omitted.replaceChildren();
-      return this.mark(this.#chart);
+      return this.mark(this.chart);
     }
     if (answer.values === before?.values && magnify === before.magnify) return;
     this.#drawn = { ...answer, magnify };
@@ -163,11 +163,12 @@ export class Figure {
     if (!(this.#picture instanceof Kind)) {
       this.#picture = new Kind(answer, this.#edit, (isInwards) => this.#zoom(isInwards));
       this.#body.replaceChildren(this.#picture.root);
+      this.#body.dataset.kind = Kind.name;
     }
     this.#picture.draw(answer, magnify);
     if (answer.shape === before?.shape) return;
     this.#showOmitted(answer.shape);
-    this.mark(this.#chart);
+    this.mark(this.chart);
   }
 
   /** @param {Variable[]} columns */
@@ -178,7 +179,7 @@ export class Figure {
     this.#choices = choices;
     this.#of.replaceChildren(...names.map((name) => new Option(`of ${name}`, name)));
     this.#of.value =
-      this.#chart.of ?? names.find((name) => !this.#chart.by.includes(name)) ?? names[0];
+      this.chart.of ?? names.find((name) => !this.chart.by.includes(name)) ?? names[0];
     this.#measure.disabled = !names.length;
   }
 
@@ -194,11 +195,11 @@ export class Figure {
       if (axes.length > 1) return element("span", { title }, `${text} in ${"xy"[side]}`);
       const select = () =>
         this.#edit({
-          brush: brush.labels ? toggled(this.#chart.brush?.[0].labels ?? [], null) : [brush],
+          brush: brush.labels ? toggled(this.chart.brush?.[0].labels ?? [], null) : [brush],
         });
       return button(text, select, { title: `Select these rows (${title})` });
     });
-    const isComplete = !omitted.some(({ brush }) => brush.labels);
+    const isComplete = !omitted.some(({ brush }) => brush.labels || axes.length > 1);
     this.#omitted.replaceChildren(...notes, isComplete ? element("span", {}, "none missing") : "");
   }
 }

@@ -68,6 +68,7 @@ export class HeatMap {
     const [width, height] = shape.axes.map(({ size }) => size);
     if (shape !== this.#drawn.shape || !this.#rails[0].firstChild) {
       Object.assign(this.#canvas, { width, height });
+      this.root.classList.toggle("gs-wide", shape.axes[1].column.kind === "category");
       for (const [side, axis] of shape.axes.entries()) {
         showTicks(this.#rails[side], axis.ticks());
         this.#rails[side].dataset.kind = axis.column.kind;

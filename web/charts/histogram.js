@@ -98,10 +98,12 @@ export class Histogram {
     if (shape !== this.#drawn.shape || !this.#ticks.firstChild)
       showTicks(this.#ticks, axis.ticks());
     this.#drawn = drawable;
-    const isTimeLine = axis.column.kind === "time" && axis.size > 2;
+    const isTimeLine =
+      axis.column.kind === "time" &&
+      shape.values.filter(Boolean).length > Math.max(20, axis.size / 2);
     const trace = !addsUp(chart) ? line : isTimeLine ? area : bars;
     const [all, selected] = scalesOf(drawable, magnify, addsUp(chart) ? [0] : []);
-    this.root.dataset.trace = trace.name;
+    if (this.root.dataset.trace !== trace.name) this.root.dataset.trace = trace.name;
     const behind = trace(shape.values, all.place);
     if (behind !== this.#all.getAttribute("d")) this.#all.setAttribute("d", behind);
     this.#selected.setAttribute("d", trace(values, selected.place));

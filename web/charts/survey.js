@@ -21,6 +21,8 @@ const SHOWN_LABELS = 16;
 export const MOST_FETCHED_LABELS = 20_000;
 /** Two such columns make as many pairs as the daemon takes. */
 const MOST_HEAT_LABELS = 4096;
+/** Dates in bins of less than a day, for example, would draw a comb. */
+const TIME_GRAINS = [86_400, 3600, 60, 1];
 const MOST_REMEMBERED = 200;
 
 export class Survey {
@@ -148,16 +150,20 @@ export class Survey {
    * @param {Variable} column
    * @returns {Promise<Spread>}
    */
-  #spread(scope, { name, dtype }) {
+  #spread(scope, { name, kind, dtype }) {
     return this.#once(["spread", definitionsOf(scope, [name]), name], async () => {
       const x = quote(name);
       const isFloat = dtype.includes("float");
+      const grains = kind === "time" ? TIME_GRAINS : [1];
       const job = new Job(scope).finish({
         quantiles: `quantile(${x}, [${QUANTILES}]${isFloat ? `, where=isfinite(${x})` : ""})`,
-        ...(isFloat && { fractions: `count(where=${x} > floor(${x}))` }),
+        ...Object.fromEntries(
+          isFloat ? grains.map((grain) => [grain, `any(${x} % ${grain} > 0)`]) : [],
+        ),
       });
-      const { quantiles, fractions } = await askInJson(this.#client, job, this.#signal);
-      return { quantiles: quantiles.result.map(Number), isWhole: !fractions?.result };
+      const found = await askInJson(this.#client, job, this.#signal);
+      const grain = grains.find((each) => !found[each]?.result) ?? 0;
+      return { quantiles: found.quantiles.result.map(Number), grain };
     });
   }
 

@@ -5,6 +5,7 @@
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
  * @param {...(Node | string)} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -40,7 +41,7 @@ export function instantiate(id) {
 export function say(target, text = "") {
   // Writing the same text again would drop a selection, and have it read out again.
   if (target.textContent !== text) target.textContent = text;
-  target.hidden = !text;
+  if (target.hidden !== !text) target.hidden = !text;
 }
 
 /** @param {unknown} error */

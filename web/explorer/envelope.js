@@ -97,9 +97,12 @@ export class EnvelopePlot {
 
     /** @param {number | bigint} value */
     const write = (value) => exact(value, dtype);
-    const ends = infinities ? "; infinities are drawn at the edges" : "";
-    say(this.#bounds[0], bounds.length ? `top ${write(bounds[1])}${ends}` : "no finite values");
-    say(this.#bounds[1], bounds.length ? `bottom ${write(bounds[0])}` : "");
+    const finite = infinities ? " finite" : "";
+    say(
+      this.#bounds[0],
+      bounds.length ? `highest${finite} ${write(bounds[1])}` : "no finite values",
+    );
+    say(this.#bounds[1], bounds.length ? `lowest${finite} ${write(bounds[0])}` : "");
     const ticks = ticksOf(start, stop - 0.5, { isWhole: true });
     showTicks(
       this.#ticks,

@@ -73,6 +73,7 @@ export class Explorer {
     for (const link of allWith("data-for"))
       link.ariaCurrent = has(link.dataset.for) ? "page" : null;
     if (focused?.closest("[hidden]")) find("main").focus({ preventScroll: true });
+    document.body.dataset.shown = page;
     document.title = name ? `${name} · gpuserve` : "gpuserve";
     if (!this.#inventory) return;
     if (page === "table") this.#table.show(address);

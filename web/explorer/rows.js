@@ -64,7 +64,7 @@ export class Rows {
     const { scope, selected } = answer;
     const start = view.row < selected ? view.row : 0;
     const wanted = JSON.stringify([filterOf(scope), scope.view.columns, start]);
-    if (wanted === this.#wanted) return;
+    if (wanted === this.#wanted || this.#charts.isStale) return;
     this.#root.ariaBusy = "true";
     this.#wanted = isDragging ? "" : wanted;
     if (isDragging) return;
@@ -100,6 +100,11 @@ export class Rows {
         element("tr", {}, ...scope.columns.map((column, at) => cellOf(column, columns[at][row]))),
       ),
     );
+  }
+
+  markStale() {
+    this.#wanted = "";
+    this.#root.ariaBusy = "true";
   }
 
   /** A reply that is on its way is dropped. */

@@ -101,6 +101,7 @@ export class TablePage {
       this.#describe(linked.table);
     });
     linked.addEventListener("draw", () => rows.show());
+    linked.addEventListener("error", () => rows.markStale());
     linked.addEventListener("change", () => {
       if (linked.view.row && selectionOf(linked.view) !== selectionOf(this.#view))
         linked.view = { ...linked.view, row: 0 };

@@ -39,6 +39,7 @@ export class Doctor {
       find(".facts", this.#root),
       `${counted(failures.length, "failure")} · ${counted(warnings.length, "warning")} · ${having("ok").length} passed`,
     );
+    document.body.classList.toggle("has-failure", failures.length > 0);
     // A failure is the first thing to read.
     const place = find(failures.length ? "#urgent" : "#routine");
     if (this.#root.parentNode !== place) place.append(this.#root);
