@@ -85,11 +85,17 @@ export class Survey {
       const { name } = columns[columns.length - 1];
       const job = new Job({ ...this.#table, view: { columns } });
       const first = `${quote(name)}[${job.rowNumbers()} < 1]`;
-      return withTable(this.#client, job.finish({ first }), (table) => ({
+      const describe = (/** @type {Table} */ table) => ({
         ...table.columns[0],
         name,
         missing: undefined,
-      }));
+      });
+      return withTable(this.#client, job.finish({ first }), describe).catch((error) => {
+        // The index is the page's own, and is refused only for what it is applied to.
+        if (error.field === "expr.first")
+          error.message = `"${name}" must have one value for each row.`;
+        throw error;
+      });
     });
   }
 

@@ -1,8 +1,11 @@
+import functools
+import http.server
 import os
 import shutil
+import threading
 
 import pytest
-from harness import PATIENCE_SECONDS
+from harness import PATIENCE_SECONDS, ROOT
 
 # Names under .test are pages of another origin, on this machine. No other name resolves.
 HOSTS = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
@@ -39,3 +42,27 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture(scope="module")
+def site():
+    """Another origin, with its own copy of the module."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=ROOT / "web")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield lambda name: f"http://{name}.test:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture
+def own(start):
+    with start("--timeout", "1h") as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def flights(own, visit):
+    """The explorer, open at the table of `exploring.FLIGHTS`."""
+    exploring = pytest.importorskip("exploring")
+    exploring.put_table(own, "flights", exploring.FLIGHTS)
+    return exploring.settled(visit(exploring.address(own, "flights")))

@@ -68,3 +68,9 @@ def heights(plot):
     """Of the line's points, from 0 at the bottom to 1000 at the top."""
     points = (plot.locator(".line").get_attribute("d") or "").replace("M", " ").split()
     return [1000 - int(point.split(",")[1]) for point in points]
+
+
+def go_to(page, title):
+    page.get_by_role("navigation").get_by_role("link", name=title).click()
+    expect(page.locator("nav [aria-current]")).to_have_text(title)
+    return page

@@ -1,10 +1,7 @@
 """The client module, from a page of another origin."""
 
-import functools
-import http.server
 import re
 import shutil
-import threading
 
 import pytest
 from harness import ROOT, TOKEN, run
@@ -17,16 +14,6 @@ CALL = """async ([module, where, code]) => {
         return [error.code, error.field, error.column, error.status].filter(Boolean);
     });
 }"""
-
-
-@pytest.fixture(scope="module")
-def site():
-    """Another origin, with its own copy of the module."""
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=ROOT / "web")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield lambda name: f"http://{name}.test:{server.server_port}"
-        server.shutdown()
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ def expire(daemon, name):
 
 def show_long_result(daemon, visit, file):
     """Gives the page, and the name under which it has stored the result."""
-    page = live(visit(daemon.url))
+    page = live(visit(f"{daemon.url}/#/workbench"))
     page.get_by_role("radio", name="Expression").check()
     choose_file(page, 1, file)
     compute(page, "arange(2e6) + sum(x)")
@@ -87,7 +87,7 @@ def test_an_expired_result_gives_no_other_numbers(start_keeping, visit, file):
 
 def test_an_open_page_does_not_keep_a_vector_from_expiring(start_keeping, visit):
     with start_keeping() as daemon:
-        page = live(visit(daemon.url))
+        page = live(visit(f"{daemon.url}/#/workbench"))
         daemon.put("a", "[1]", "?ttl=500ms")
         # Each refresh asks for the version of the vector that has an input's name.
         wait_until(lambda: refresh(page) or not vectors_of(daemon))
@@ -96,7 +96,7 @@ def test_an_open_page_does_not_keep_a_vector_from_expiring(start_keeping, visit)
 def test_a_restart_outdates_nothing_that_is_kept(start_keeping, visit, file):
     with start_keeping() as daemon:
         daemon.put("v", "[1, 2]")
-        page = live(visit(daemon.url))
+        page = live(visit(f"{daemon.url}/#/workbench"))
         choose_file(page, 0, file)
         expect(page.locator(".file").first).to_contain_text("resident as a")
         page.get_by_label("Keep as").fill("big")

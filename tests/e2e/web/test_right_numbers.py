@@ -19,14 +19,8 @@ from harness import run, wait_until
 
 
 @pytest.fixture
-def own(start):
-    with start("--timeout", "1h") as daemon:
-        yield daemon
-
-
-@pytest.fixture
 def page(own, visit):
-    return live(visit(own.url))
+    return live(visit(f"{own.url}/#/workbench"))
 
 
 def hold_next(page, url):
@@ -222,7 +216,7 @@ def test_the_daemons_warnings_show_as_text(own, page, tmp_path):
 def test_a_vector_beyond_the_list_is_still_found(own, visit):
     for name in [*(f"v{index:03}" for index in range(500)), "x1", "x"]:
         own.put(name, "[100, 200]")
-    page = live(visit(own.url))
+    page = live(visit(f"{own.url}/#/workbench"))
     expect(page.locator("#vectors .facts")).to_contain_text("The first 500 vectors")
     expect(page.locator("#vectors tbody tr")).to_have_count(500)
     compute(page, "k*x")

@@ -26,14 +26,8 @@ from vectors import download as fetch
 
 
 @pytest.fixture
-def own(start):
-    with start("--timeout", "1h") as daemon:
-        yield daemon
-
-
-@pytest.fixture
 def page(own, visit):
-    return live(visit(own.url))
+    return live(visit(f"{own.url}/#/workbench"))
 
 
 def residents(daemon, **headers):
@@ -143,7 +137,7 @@ def test_every_example_runs(page):
 @pytest.mark.parametrize("flags", [[], ["--max-memory", "4MiB"]])
 def test_a_large_result_is_plotted_from_a_slice_and_then_freed(start, visit, flags):
     with start(*flags) as daemon:
-        page = live(visit(daemon.url))
+        page = live(visit(f"{daemon.url}/#/workbench"))
         compute(page, "arange(2e6)")
         expect_result(page, re.compile(r"^\[::20\] = 0, 20, 40,"))
         expect(page.locator(".caption")).to_contain_text("slice: one value in every 20")
@@ -198,7 +192,7 @@ def test_a_bad_file_gets_the_cause(start, visit, tmp_path):
     (tmp_path / "nested.json").write_text("[1, [2]]")
     (tmp_path / "long.csv").write_text("1\n" * 1_000_001)
     with start("--vector-memory", "1MiB") as daemon:
-        page = live(visit(daemon.url))
+        page = live(visit(f"{daemon.url}/#/workbench"))
         for name, cause in [
             ("large.npy", "vector-memory"),
             ("nested.json", "flat"),
@@ -267,7 +261,7 @@ def test_a_cancelled_job_neither_shows_nor_keeps_its_result(own, page):
 
 
 def test_on_a_phone_the_error_and_the_result_come_into_view(daemon, visit):
-    page = live(visit(daemon.url, viewport={"width": 375, "height": 600}))
+    page = live(visit(f"{daemon.url}/#/workbench", viewport={"width": 375, "height": 600}))
     page.get_by_role("button", name="Scale and shift").click()
     expect(page.locator("#result .values")).to_be_in_viewport()
     values_of(page, "k").fill("2,5")
@@ -282,7 +276,7 @@ def test_the_code_to_copy_runs_the_same_job(start, visit, tmp_path, monkeypatch,
     file = tmp_path / "it's [1] #.npy"
     np.save(file, np.arange(1_100_000, dtype="int32"))
     with start(GPUSERVE_TOKEN=TOKEN) as daemon:
-        page = visit(daemon.url, permissions=["clipboard-read", "clipboard-write"])
+        page = visit(f"{daemon.url}/#/workbench", permissions=["clipboard-read", "clipboard-write"])
         enter_token(page, TOKEN)
         live(page).get_by_label("Type").select_option("int32")
         if kind == "file and slice":
