@@ -179,6 +179,7 @@ export class LinkedCharts extends EventTarget {
     this.#stop.abort();
     this.#stop = new AbortController();
     const { signal } = this.#stop;
+    this.#isAsking = true;
     this.#root.ariaBusy = "true";
     try {
       const table = await this.#client.table(this.#name, { signal });
@@ -257,9 +258,10 @@ export class LinkedCharts extends EventTarget {
   /** @param {Answer} answer */
   #draw(answer) {
     const { scope, charts, selected, ms } = answer;
+    const numbers = scope.columns.filter(({ kind }) => kind === "number").map(({ name }) => name);
     this.answer = answer;
     for (const [index, key] of keysOf(charts.map(({ chart }) => chart)).entries())
-      this.#figures.get(key)?.draw(charts[index], scope.columns, Boolean(scope.view.magnify));
+      this.#figures.get(key)?.draw(charts[index], numbers, Boolean(scope.view.magnify));
     const isFiltered = Boolean(filterOf(scope));
     const share = selected ? `${rounded((100 * selected) / scope.rows)}%` : "nothing is selected";
     const all = scope.rows ? `row${selected === 1 ? "" : "s"}` : "rows · the table is empty";

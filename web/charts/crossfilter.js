@@ -121,6 +121,8 @@ export class Crossfilter {
  */
 export function filterOf(scope, own) {
   const { filter, columns } = scope.view;
-  const tests = testsFor(scope, own).map(({ column, brush }) => [column.name, brush]);
+  const tests = testsFor(scope, own).flatMap((test) =>
+    test ? [test.column.name, test.brush] : [],
+  );
   return filter || tests.length ? JSON.stringify([tests, filter, columns]) : "";
 }

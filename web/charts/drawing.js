@@ -81,7 +81,7 @@ export function scaleOf(values) {
  * @param {number[]} included In both.
  */
 export function scalesOf({ chart, shape, values }, magnify, included) {
-  if (magnify && addsUp(chart))
+  if (magnify && addsUp(chart) && values.some(Boolean))
     return [scaleOf([...included, ...shape.values]), scaleOf([...included, ...values])];
   const shared = scaleOf([...included, ...shape.values, ...values]);
   return [shared, shared];

@@ -3,7 +3,7 @@
  * @import {Answer, Drawable} from "./crossfilter.js"
  * @import {Edit, Picture} from "./drawing.js"
  * @import {Shape} from "./survey.js"
- * @import {Chart, Variable} from "./view.js"
+ * @import {Chart} from "./view.js"
  */
 import { button, element, say } from "../common/dom.js";
 import { whole } from "../common/format.js";
@@ -14,7 +14,7 @@ import { Histogram } from "./histogram.js";
 import { MEASURES, titleOf } from "./view.js";
 
 export class Figure {
-  #measure = element("select", { ariaLabel: "Measure" });
+  #measure = element("select", { ariaLabel: "Measure", disabled: true });
   #of = element("select", { ariaLabel: "Measured column", hidden: true });
   #clear = button("", () => this.#act({ brush: undefined }), {
     className: "gs-chosen",
@@ -29,7 +29,11 @@ export class Figure {
   #picture;
   /** @type {(Drawable & {magnify: boolean}) | undefined} */
   #drawn;
-  #choices = "";
+  /**
+   * The columns that can be measured.
+   * @type {string[]}
+   */
+  #numbers = [];
 
   /**
    * @param {Chart} chart
@@ -43,11 +47,9 @@ export class Figure {
     for (const measure of MEASURES) this.#measure.add(new Option(measure));
     this.#measure.onchange = this.#of.onchange = () => {
       const measure = MEASURES[this.#measure.selectedIndex];
-      edit(
-        measure === "count"
-          ? { measure: undefined, of: undefined }
-          : { measure, of: this.#of.value },
-      );
+      const other = this.#numbers.find((name) => !chart.by.includes(name));
+      const of = this.#of.value || (other ?? this.#numbers[0]);
+      edit(measure === "count" ? { measure: undefined, of: undefined } : { measure, of });
     };
     this.root = element(
       "figure",
@@ -131,6 +133,9 @@ export class Figure {
     this.root.classList.toggle("gs-brushed", Boolean(brush));
     this.#measure.value = measure;
     this.#of.hidden = measure === "count";
+    // Only now, since a table may have thousands.
+    if (!this.#of.hidden && !this.#of.length)
+      for (const name of this.#numbers) this.#of.add(new Option(`of ${name}`, name));
     if (of !== undefined) this.#of.value = of;
     say(
       this.#clear,
@@ -143,11 +148,11 @@ export class Figure {
 
   /**
    * @param {Answer["charts"][number]} answer
-   * @param {Variable[]} columns
+   * @param {string[]} numbers
    * @param {boolean} magnify
    */
-  draw(answer, columns, magnify) {
-    this.#offer(columns);
+  draw(answer, numbers, magnify) {
+    this.#offer(numbers);
     const before = this.#drawn;
     if ("fault" in answer || (answer.chart.by.length > 1 && !answer.values.length)) {
       this.#drawn = this.#picture = undefined;
@@ -171,16 +176,17 @@ export class Figure {
     this.mark(this.chart);
   }
 
-  /** @param {Variable[]} columns */
-  #offer(columns) {
-    const names = columns.filter(({ kind }) => kind === "number").map(({ name }) => name);
-    const choices = JSON.stringify(names);
-    if (choices === this.#choices) return;
-    this.#choices = choices;
-    this.#of.replaceChildren(...names.map((name) => new Option(`of ${name}`, name)));
-    this.#of.value =
-      this.chart.of ?? names.find((name) => !this.chart.by.includes(name)) ?? names[0];
-    this.#measure.disabled = !names.length;
+  /** @param {string[]} numbers */
+  #offer(numbers) {
+    if (
+      numbers.length === this.#numbers.length &&
+      numbers.every((name, at) => name === this.#numbers[at])
+    )
+      return;
+    this.#numbers = numbers;
+    this.#of.replaceChildren();
+    this.#measure.disabled = !numbers.length;
+    this.mark(this.chart);
   }
 
   /**

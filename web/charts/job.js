@@ -15,6 +15,7 @@ import { columnNamed } from "./view.js";
 /** With more cells than this, the daemon picks out those that are shown. */
 const MOST_SENT_CELLS = 256;
 const MOST_GROUPS = 256;
+const MOST_JOINED = 6;
 
 /** @param {string} name */
 export const quote = (name) =>
@@ -114,18 +115,31 @@ export class Job {
   }
 
   /**
-   * The name of the condition that all the tests and the filter hold. Empty if there are none.
-   * @param {Test[]} tests
+   * The name of the condition that the tests and the filter all hold. Empty if there are none.
+   * @param {(Test | undefined)[]} tests Those that are left out keep their places.
    * @param {string} [filter]
    */
   keep(tests, filter) {
     const parts = tests.map((test) => {
+      if (!test) return "";
       const name = this.#names.get(test.brush) ?? this.let("brush", this.#condition(test));
       this.#names.set(test.brush, name);
       return name;
     });
     // A number counts as true unless it is zero, but & would take its bits.
     if (filter) parts.push(this.let("filter", `bool(${this.let("typed", filter)})`));
+    return this.#all(parts);
+  }
+
+  /**
+   * A long list is cut in halves, which charts can share. Otherwise terms would grow as their square.
+   * @param {string[]} names
+   * @returns {string}
+   */
+  #all(names) {
+    const half = names.length >> 1;
+    const halves = () => [this.#all(names.slice(0, half)), this.#all(names.slice(half))];
+    const parts = (names.length > MOST_JOINED ? halves() : names).filter(Boolean);
     return parts.length > 1 ? this.let("keep", parts.join(" & ")) : (parts[0] ?? "");
   }
 

@@ -8,12 +8,14 @@ import { Labels } from "./axis.js";
 import { Job, quote, testsOf } from "./job.js";
 
 /**
- * The brushes that filter a chart, which are all but its own.
+ * The brushes that filter a chart, with gaps in place of its own.
  * @param {Scope} scope
  * @param {Chart} [own]
  */
 export const testsFor = ({ columns, view }, own) =>
-  (view.charts ?? []).flatMap((chart) => (chart === own ? [] : testsOf(columns, chart)));
+  (view.charts ?? []).flatMap((chart) =>
+    testsOf(columns, chart).map((test) => (chart === own ? undefined : test)),
+  );
 
 /**
  * Its results are `selected`, which counts the rows, and one for each of the charts.

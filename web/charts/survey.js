@@ -164,7 +164,9 @@ export class Survey {
       const job = new Job(scope).finish({
         quantiles: `quantile(${x}, [${QUANTILES}]${isFloat ? `, where=isfinite(${x})` : ""})`,
         ...Object.fromEntries(
-          isFloat ? grains.map((grain) => [grain, `any(${x} % ${grain} > 0)`]) : [],
+          isFloat
+            ? grains.map((grain) => [grain, `any(${x} > floor(${x} / ${grain}) * ${grain})`])
+            : [],
         ),
       });
       const found = await askInJson(this.#client, job, this.#signal);

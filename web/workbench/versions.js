@@ -32,7 +32,8 @@ async function lookUpOne(client, name) {
   // all others that start with it.
   const [first] = await client.list({ prefix: name, limit: 1 });
   if (first?.name !== name) return undefined;
-  const init = { method: "HEAD", headers: { Accept: "application/octet-stream" } };
+  // JSON closes the connection, but a category has no raw form.
+  const init = { method: "HEAD", headers: { Accept: "application/octet-stream, */*;q=0.1" } };
   const head = await client.request(`vectors/${name}`, init).catch((error) => {
     if (error.status !== 404) throw error;
   });

@@ -133,6 +133,9 @@ def test_a_vector_is_a_true_envelope_that_zooms_to_single_values(own, visit):
     expect(plot).to_have_attribute("data-stale", "Out of date")
     press(page, "Plot it again")
     expect(plot).to_contain_text(f"lowest {2**60}")
+    own.put("cities", "city\nOslo\nLima\n", Content_Type="text/csv")
+    page.goto(f"{own.url}/#/vectors/cities")
+    expect(page.locator("#vector .gs-alert")).to_contain_text("only numbers can be plotted")
 
 
 def test_the_manuals_page_links_charts_from_another_origin(start, site, visit, tmp_path):

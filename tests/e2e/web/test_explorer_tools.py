@@ -112,11 +112,11 @@ def test_past_a_dozen_columns_the_user_picks(own, visit):
     pd.testing.assert_frame_equal(pd.read_csv(download(page, "Save as CSV")), frame)
 
     # The largest job that brushes can make is within the daemon's limits.
-    brush = {"from": 1, "to": 39}
+    brush = {"from": 0, "to": 40}
     pairs = [[f"c{at}", f"c{at + 16}"] for at in range(10, 26)]
     charts = [{"by": by, "brush": [brush] * 2, "measure": "mean", "of": "c0"} for by in pairs]
     page.goto(address(own, "wide", charts=charts, filter="c0 > 1"))
-    inside = frame[np.ravel(pairs)].isin(range(1, 39)).all(axis=1)
+    inside = frame[np.ravel(pairs)].lt(40).all(axis=1)
     expect_selected(page, inside & (frame.c0 > 1))
 
 

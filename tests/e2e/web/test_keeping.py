@@ -31,7 +31,7 @@ def file(tmp_path):
 
 
 def place_of(page, name):
-    return page.locator(f"#vectors tr:has(th:text-is('{name}')) td").nth(3)
+    return page.locator(f"#vectors tr:has(th a:text-is('{name}')) td").nth(3)
 
 
 def refresh(page):
