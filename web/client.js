@@ -83,6 +83,7 @@
  * @property {boolean} loaded It is on its device.
  * @property {number} [ttl_seconds] Only if it is temporary.
  * @property {boolean} [condition]
+ * @property {"time" | "category"} [kind]
  * @property {string[]} [warnings] From `put` and `store`.
  * @property {boolean} [stored] False if a later write overtook this one.
  */

@@ -54,7 +54,8 @@ export class VectorPage {
       const vector = (await lookUp(this.#client, [name])).get(name);
       if (!vector?.length)
         throw new Error(vector ? `${name} is empty.` : `There is no vector ${name}.`);
-      if (String(vector.dtype) === "category") throw new Error(`${name} holds labels, and only numbers can be plotted.`);
+      if (vector.kind === "category")
+        throw new Error(`${name} holds labels, and only numbers can be plotted.`);
       if (name === "pi")
         throw new Error("Expressions take pi for the constant, so it cannot be plotted.");
       const stretch = stretchOf(vector, range);

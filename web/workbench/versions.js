@@ -1,7 +1,7 @@
 /**
  * Names are shared with other callers, so the page notes which version of a vector it saw.
  * @import {Client, Dtype, Resident} from "../client.js"
- * @typedef {Pick<Resident, "name" | "dtype" | "length" | "warnings" | "ttl_seconds">} Facts
+ * @typedef {Pick<Resident, "name" | "kind" | "dtype" | "length" | "warnings" | "ttl_seconds">} Facts
  * @typedef {Facts & {etag: string}} Version
  */
 import { etagOf } from "../client.js";
@@ -33,7 +33,8 @@ async function lookUpOne(client, name) {
   const [first] = await client.list({ prefix: name, limit: 1 });
   if (first?.name !== name) return undefined;
   // JSON closes the connection, but a category has no raw form.
-  const init = { method: "HEAD", headers: { Accept: "application/octet-stream, */*;q=0.1" } };
+  const form = first.kind === "category" ? "json" : "octet-stream";
+  const init = { method: "HEAD", headers: { Accept: `application/${form}` } };
   const head = await client.request(`vectors/${name}`, init).catch((error) => {
     if (error.status !== 404) throw error;
   });
@@ -42,6 +43,7 @@ async function lookUpOne(client, name) {
     name,
     dtype: /** @type {Dtype} */ (head.headers.get("Vector-Dtype")),
     length: Number(head.headers.get("Vector-Length")),
+    kind: first.kind,
     ttl_seconds: first.ttl_seconds,
     etag: head.headers.get("ETag") ?? "",
   };

@@ -196,7 +196,7 @@ def test_a_brush_selects_just_the_rows_of_its_bins_in_every_dtype(own, visit):
             "tenths": np.float32(steps % 40 / 10),
             "coarse": np.float32(2**30 + steps * 128),
             "half": np.float16(3000 + steps * 9),
-            "long": 2**60 + steps * 1001,
+            "long": 2**60 + steps * 97,
             "unsigned": np.uint64(2**64 - 1) - np.uint64(steps * 10**15),
             "tiny": np.int8(steps % 256 - 128),
             "wild": np.where(steps % 9, (steps - 700) * 1e290, np.inf),
