@@ -11,7 +11,7 @@ from load import CORES
 from numpy.typing import NDArray
 from resident import SAFETENSORS, Job, compute, tensors_in
 
-CHUNK_ROWS = 2**21
+CHUNK_ROWS = 2**18
 
 Array = NDArray[Any]
 Totals = dict[str, Array]  # for each result, the sums above the counts
