@@ -29,7 +29,8 @@ def pytest_collection_modifyitems(config, items):
     required = config.getoption("keep_only")
     kept, left_out = [], []
     for item in items:
-        if "browser" in item.fixturenames or item.path.is_relative_to(ROOT / "tests/deploy"):
+        folders = [ROOT / "tests/client", ROOT / "tests/deploy"]
+        if "browser" in item.fixturenames or any(map(item.path.is_relative_to, folders)):
             item.add_marker("once")
         if not {"binary", "backend"} & set(item.fixturenames):
             item.add_marker("any_backend")

@@ -1,0 +1,62 @@
+"""Puts the inputs of a /compute job into the forms that the daemon takes."""
+
+import datetime
+from collections.abc import Mapping
+from typing import Any
+
+from .arrays import DTYPE_NAMES, Array, to_array, to_numbers, to_seconds
+from .errors import GpuserveError
+
+# A job that names one of the narrow dtypes anywhere follows NumPy throughout. Without this, the
+# dtype of arange(n) would depend on whether an array beside it had come as JSON or as bytes.
+FOLLOW_NUMPY = {"_follow_numpy": "int8(0)"}
+
+
+def quote_name(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+class Inputs:
+    """Those that travel as JSON, and the arrays, which can travel in several ways."""
+
+    def __init__(self, inputs: Mapping[str, object]) -> None:
+        self.plain: dict[str, object] = {}
+        self.arrays: dict[str, Array] = {}
+        self._times: set[str] = set()
+        for name, value in inputs.items():
+            if type(value) in (int, float, bool, str):
+                self.plain[name] = value
+            elif isinstance(value, datetime.date):
+                self.plain[name] = value.isoformat()
+            else:
+                self._add_array(name, to_array(list(value) if isinstance(value, set) else value))
+
+    def _add_array(self, name: str, array: Array) -> None:
+        if array.dtype.kind == "M" and array.ndim == 0:
+            self.plain[name] = str(array.astype("datetime64[us]"))
+            return
+        if array.dtype.kind == "M":
+            self._times.add(name)
+            array = to_seconds(array)
+        if array.dtype.kind in "OUT" and all(isinstance(text, str | None) for text in array.flat):
+            self.plain[name] = array.ravel().tolist() if array.ndim else array.item()
+        elif to_numbers(array, name).ndim == 0:
+            self.plain[name] = array.item()
+        else:
+            self.arrays[name] = array
+
+    def complete(
+        self, job: dict[str, Any], sent: Mapping[str, object], uploaded: Mapping[str, str]
+    ) -> dict[str, Any]:
+        """The job, in which each array is either in `sent` or has been uploaded under a name."""
+        own = job.get("let", {})
+        casts = dict(FOLLOW_NUMPY) if self.arrays else {}
+        for name, array in self.arrays.items():
+            if name in own:
+                detail = f"{name} is both an array in inputs and a name in let. Rename one."
+                raise GpuserveError(detail, "conflicting_field", field=f"let.{name}")
+            # An array in JSON has no dtype but that of its cast.
+            cast = f"{DTYPE_NAMES[array.dtype]}({quote_name(uploaded.get(name, name))})"
+            casts[name] = f"time({cast})" if name in self._times else cast
+        parts = {"let": casts | own, "inputs": {**self.plain, **sent}}
+        return job | {key: part for key, part in parts.items() if part}

@@ -1,0 +1,149 @@
+"""Decides when a job's arrays go through shared memory, and takes them there and back."""
+
+import itertools
+import json
+import os
+import secrets
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from .arrays import Array
+from .errors import GpuserveError
+from .folder import Folder, Reference, remove_orphans
+from .transport import JSON, Transport
+
+Reply = TypeVar("Reply")
+# Sends a job, given its inputs, the place for its result, and whether that is one of the inputs.
+Send = Callable[[list[Reference], Reference | None, bool], Reply]
+
+WORTHWHILE_BYTES = 256 * 1024
+ALIGNMENT_BYTES = 4096
+
+
+class SharedMemory:
+    """Any thread may use it."""
+
+    def __init__(self, transport: Transport, is_allowed: bool) -> None:
+        self._transport = transport
+        self._is_allowed = is_allowed
+        self._is_known = False
+        self._folder: Folder | None = None
+        # One for each process, since a fork may copy a lock that another thread holds.
+        self._locks: dict[int, threading.Lock] = {}
+
+    def find_folder(self) -> Folder | None:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            if self._is_allowed and not self._is_known:
+                self._folder = self._open_folder()
+                self._is_known = True
+            return self._folder
+
+    def _open_folder(self) -> Folder | None:
+        path = self._transport.read_json(self._transport.send("GET", "/")).get("shared_memory")
+        if not (path and hasattr(os, "posix_fallocate")):
+            return None
+        remove_orphans(path)
+        # A daemon that runs as another user can open the files only through the folder's group.
+        for is_for_group in (False, True):
+            if self._is_seen_by_daemon(folder := Folder(path, is_for_group)):
+                weakref.finalize(folder, remove_orphans, path)
+                return folder
+        return None
+
+    def _is_seen_by_daemon(self, folder: Folder) -> bool:
+        """On another host or in a container, the same path may be another folder."""
+        try:
+            a, b, total = np.ndarray((3, 1), np.int64, folder.make_block(24))
+        except OSError:
+            return False
+        a[0], b[0] = 1 + secrets.randbits(61), secrets.randbits(61)
+        job = {"a": folder.refer_to(a), "b": folder.refer_to(b), "into": folder.refer_to(total)}
+        try:
+            send = self._transport.send
+            self._transport.read(send("POST", "/vecadd", [json.dumps(job).encode()], JSON))
+        except GpuserveError as error:
+            if error.status != 422:
+                raise
+        return bool(total == a + b)
+
+    def close(self) -> None:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            if self._folder:
+                self._folder.close()
+            self._folder, self._is_known = None, False
+
+    def holds(self, array: Array) -> bool:
+        folder = self._folder
+        return bool(folder and array.base is not None and folder.refer_to(array))
+
+    def run(
+        self,
+        inputs: Sequence[Array],
+        out: Array | None,
+        through_files: Send[Reply],
+        over_socket: Callable[[], Reply],
+    ) -> Reply:
+        """Does a job in whichever way is quicker. Either way must leave its result in `out`."""
+        arrays = [*inputs] if out is None else [*inputs, out]
+        is_large = sum(array.nbytes for array in arrays) >= WORTHWHILE_BYTES
+        is_wanted = (is_large or any(map(self.holds, arrays))) and all(a.size for a in arrays)
+        folder = self.find_folder() if is_wanted else None
+        if not folder:
+            return over_socket()
+        try:
+            return run_in(folder, inputs, out, through_files)
+        except OSError:
+            pass  # The folder is full, or gone.
+        except GpuserveError as error:
+            if not is_about_reference(error):
+                raise
+            # A restart may have emptied the folder, or given the daemon another one.
+            folder.forget_lost_files()
+            if folder is self._folder and not self._is_seen_by_daemon(folder):
+                self.close()
+        return over_socket()
+
+
+def is_about_reference(error: GpuserveError) -> bool:
+    return error.status == 422 and error.code == "invalid_field"
+
+
+def run_in(folder: Folder, inputs: Sequence[Array], out: Array | None, send: Send[Reply]) -> Reply:
+    """The arrays that are not in the folder get a copy there, all in one borrowed block."""
+    known = [folder.refer_to(array) for array in inputs]
+    into = None if out is None else folder.refer_to(out)
+    pairs = list(zip(inputs, known, strict=True))
+    if into and any(own not in (None, into) and np.may_share_memory(x, out) for x, own in pairs):
+        into = None
+    is_in_place = into is not None and into in known
+    strays = [array for array, own in pairs if not own] + ([] if out is None or into else [out])
+    if not strays:
+        return send(list(filter(None, known)), into, is_in_place)
+
+    sizes = (array.nbytes + -array.nbytes % ALIGNMENT_BYTES for array in strays)
+    *offsets, size = itertools.accumulate(sizes, initial=0)
+    block = folder.borrow(size)
+    places = (
+        np.ndarray(array.shape, array.dtype.newbyteorder("<"), block, offset)
+        for array, offset in zip(strays, offsets, strict=True)
+    )
+
+    def copy_in(array: Array) -> Reference:
+        place = next(places)
+        place[...] = array
+        return block.refer_to(place)
+
+    sent = [own or copy_in(array) for array, own in pairs]
+    if out is None or into:
+        reply = send(sent, into, is_in_place)
+    else:
+        result = next(places)
+        reply = send(sent, block.refer_to(result), False)
+        out[...] = result
+    # Not after a failure, when the daemon may still be writing to it.
+    folder.give_back(block)
+    return reply
