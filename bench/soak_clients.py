@@ -5,7 +5,7 @@ import io
 import random
 import socket
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -60,6 +60,7 @@ class Client:
         self.random = random.Random(number)
         self.values = np.random.default_rng(number).uniform(-1000, 1000, 2 * longest)
         self.counts: Counter[str] = Counter()
+        self.turns: list[Callable[[], None]] = []
 
     def ask(
         self,
@@ -229,8 +230,11 @@ class Client:
         ]:
             require(self.ask("GET", path), path)
 
-    def act(self, is_overload: bool) -> None:
-        actions = [
+    def rest(self) -> None:
+        """Gives up whatever it keeps between actions."""
+
+    def list_actions(self) -> list[Callable[[], None]]:
+        return [
             self.add_json,
             self.add_any_raw,
             self.add_npy,
@@ -244,7 +248,13 @@ class Client:
             self.race_to_count,
             self.look_around,
         ]
-        action = self.random.choice(actions + is_overload * 20 * [self.add_longest_raw])
+
+    def act(self, is_overload: bool) -> None:
+        """Every action has had a turn before any has another."""
+        if not self.turns:
+            self.turns = self.list_actions() + is_overload * 20 * [self.add_longest_raw]
+            self.random.shuffle(self.turns)
+        action = self.turns.pop()
         try:
             action()
             self.counts[action.__name__] += 1

@@ -109,7 +109,8 @@ class SharedMemory:
 
 
 def is_about_reference(error: GpuserveError) -> bool:
-    return error.status == 422 and error.code == "invalid_field"
+    """Or might be. A job that fails over the socket too gives the error that the caller needs."""
+    return error.field == "into" or error.code in ("invalid_field", "job_too_large")
 
 
 def run_in(folder: Folder, inputs: Sequence[Array], out: Array | None, send: Send[Reply]) -> Reply:

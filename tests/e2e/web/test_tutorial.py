@@ -7,6 +7,7 @@ import sys
 from contextlib import contextmanager
 
 import pytest
+from harness import ROOT
 from manual import as_on, code_blocks, output_of, read_page, transcript
 
 
@@ -29,14 +30,16 @@ def web_server(line, folder):
             server.terminate()
 
 
-def test_the_tutorial(start, backend, visit, tmp_path):
+def test_the_tutorial(start, backend, visit, tmp_path, monkeypatch):
     expect = pytest.importorskip("playwright.sync_api").expect
     with start() as daemon:
         text = read_page("docs/tutorial.md", daemon)
         lessons, clean_up = text.split("## Clean up")
-        start_daemon, serve_folder = code_blocks(text, "sh")
+        start_daemon, install, serve_folder = code_blocks(text, "sh")
         # That script installs packages and builds, so the binary under test is started instead.
         assert start_daemon == "scripts/serve\n"
+        # tests/client installs the client. Here Python finds it in the folder that pip is given.
+        monkeypatch.setenv("PYTHONPATH", str(ROOT / install.split("~/gpuserve/")[1].strip()))
         follow(lessons, backend, tmp_path)
 
         (first_limit, first_shown), (limit, shown) = re.findall(r"\n\| (\d+) \| (.*) \|", text)
