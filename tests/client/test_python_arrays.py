@@ -93,11 +93,13 @@ def test_an_inputs_way_there_changes_no_result(gpu, length):
     inputs = {"x": make("float32", length), "n": make("int32", length), "i": np.array([3, 0])}
     inputs["x"][:4] = np.nan, np.inf, -np.inf, -0.0
     inputs["keep"] = inputs["n"] > 0
-    for expr in ["n * 2.0", "x * n", "x + arange(len(x))", "x[i]", "x[keep]", "1 / x", "n // 7"]:
+    for expr in ["n * 2.0", "x * n", "x[i]", "x[keep]", "1 / x", "n // 7"]:
         used = {name: inputs[name] for name in compile(expr, "", "eval").co_names if name in inputs}
         with np.errstate(divide="ignore"):
             expected = eval(expr, {"arange": np.arange}, inputs)
         assert_same(gpu.compute(expr, used), expected)
+    x = inputs["x"]
+    assert_same(gpu.compute("x + arange(len(x))", {"x": x}), x + np.arange(length, dtype=x.dtype))
     assert not [each for each in gpu.vectors() if each["name"].startswith("input_")]
 
 

@@ -16,7 +16,7 @@ from .arrays import DTYPE_NAMES, Array
 from .errors import GpuserveError, GpuserveWarning
 from .files import is_file, read_file, to_file, write_columns
 from .folder import Reference
-from .inputs import Inputs, quote_name
+from .inputs import Inputs, quote_name, suits_json
 from .results import Results
 from .shared import SharedMemory
 from .transport import JSON, NPY, RAW, SAFETENSORS, Body, Transport, locate, unexpected, with_query
@@ -25,7 +25,6 @@ Device = int | str | None
 Description = dict[str, Any]
 Value = TypeVar("Value")
 
-LONGEST_JSON_INPUT = 1024  # about where printing it costs as much as two more requests
 UPLOADED_INPUT_TTL = "10min"  # for when this process dies before it can delete one
 
 
@@ -272,11 +271,15 @@ class Client:
         out: Array | None = None,
     ) -> Value | None:
         """Sends a job to /compute. Gives None if the daemon has put the result in `out`."""
-        job = {key: value for key, value in job.items() if value is not None}
+        job = {
+            key: dict(value) if isinstance(value, Mapping) else value
+            for key, value in job.items()
+            if value is not None
+        }
         inputs = Inputs(given or {})
         listed, binary = {}, {}
         for name, array in inputs.arrays.items():
-            if array.size <= LONGEST_JSON_INPUT and not self._shared.holds(array):
+            if suits_json(array, job) and not self._shared.holds(array):
                 listed[name] = array.ravel().tolist()
             else:
                 binary[name] = array

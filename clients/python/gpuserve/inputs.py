@@ -1,19 +1,28 @@
 """Puts the inputs of a /compute job into the forms that the daemon takes."""
 
 import datetime
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from .arrays import DTYPE_NAMES, Array, to_array, to_numbers, to_seconds
 from .errors import GpuserveError
 
-# A job that names one of the narrow dtypes anywhere follows NumPy throughout. Without this, the
-# dtype of arange(n) would depend on whether an array beside it had come as JSON or as bytes.
-FOLLOW_NUMPY = {"_follow_numpy": "int8(0)"}
+LONGEST_JSON_ARRAY = 1024  # about where printing it costs as much as two more requests
+SOURCE = re.compile(r"\b(arange|linspace|random|normal)\s*\(")
 
 
 def quote_name(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
+
+
+def suits_json(array: Array, job: Mapping[str, Any]) -> bool:
+    """A source takes the dtype of a binary input but not of one in JSON. Size must not decide."""
+    if array.size > LONGEST_JSON_ARRAY:
+        return False
+    expr = job["expr"]
+    texts = [*(expr.values() if isinstance(expr, dict) else [expr]), *job.get("let", {}).values()]
+    return not any(SOURCE.search(str(text)) for text in texts)
 
 
 class Inputs:
@@ -50,7 +59,7 @@ class Inputs:
     ) -> dict[str, Any]:
         """The job, in which each array is either in `sent` or has been uploaded under a name."""
         own = job.get("let", {})
-        casts = dict(FOLLOW_NUMPY) if self.arrays else {}
+        casts = {}
         for name, array in self.arrays.items():
             if name in own:
                 detail = f"{name} is both an array in inputs and a name in let. Rename one."

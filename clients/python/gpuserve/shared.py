@@ -52,6 +52,7 @@ class SharedMemory:
             if self._is_seen_by_daemon(folder := Folder(path, is_for_group)):
                 weakref.finalize(folder, remove_orphans, path)
                 return folder
+            folder.close()
         return None
 
     def _is_seen_by_daemon(self, folder: Folder) -> bool:

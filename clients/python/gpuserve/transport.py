@@ -180,14 +180,13 @@ class Transport:
                 continue
             if reply.status < 300:
                 return reply
-            refusal = self._read_refusal(reply)
             wait = reply.headers.get("Retry-After", "")
-            if reply.status != 503 or not wait.isdecimal() or not is_refusal_clean:
-                raise refusal
-            seconds = max(float(wait), SHORTEST_WAIT_SECONDS)
+            may_retry = reply.status == 503 and wait.isdecimal() and is_refusal_clean
+            seconds = max(float(wait), SHORTEST_WAIT_SECONDS) if may_retry else 0
             waited += seconds
-            if waited > self._retry_seconds:
-                raise refusal
+            if not may_retry or waited > self._retry_seconds:
+                raise self._read_refusal(reply)
+            reply.drain_conn()
             time.sleep(seconds)
 
     def read(self, reply: BaseHTTPResponse, target: Array | None = None) -> Array:
