@@ -9,7 +9,7 @@ DTYPES = [
     *["bool", "float16", "float32", "float64"],
     *(f"{sign}int{bits}" for sign in ["", "u"] for bits in [8, 16, 32, 64]),
 ]
-LONG = 300_001  # even in one byte each, these go through shared memory
+LONG = 300_001  # even in one byte each, a sum of these goes through shared memory
 
 
 def make(dtype, length, seed=0):

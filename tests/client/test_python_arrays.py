@@ -86,7 +86,7 @@ def test_long_integers_stay_exact(gpu):
         assert_same(gpu.query({"n": "count(by=exact)"}).keys_of("n"), exact)
 
 
-@pytest.mark.parametrize("length", [7, 2000, LONG], ids=["as JSON", "uploaded", "shared"])
+@pytest.mark.parametrize("length", [7, 2000, LONG], ids=["as JSON", "short", "long"])
 def test_an_inputs_way_there_changes_no_result(gpu, length):
     for dtype in DTYPES:
         assert_same(gpu.compute("x", {"x": make(dtype, length)}), make(dtype, length))

@@ -136,6 +136,10 @@ def test_options_errors_and_deletion(remote):
     with pytest.raises(GpuserveError) as raised:
         remote.put_table("small", file + b"4,5\n")
     assert raised.value.line == 3
+    with pytest.raises(ValueError, match="no column 'pi'"):
+        remote.rows("small", columns=["pi"])
+    with pytest.raises(ValueError, match="'c d' is hidden"):
+        remote.rows("small", inputs={"c d": [5]})
     assert "small" in [table["name"] for table in remote.tables()]
     remote.delete_table("small")
     with pytest.raises(GpuserveError) as raised:

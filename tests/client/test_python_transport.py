@@ -108,6 +108,14 @@ def test_a_reply_from_something_else_says_so(script, status):
     assert script.requests[0][0] == "/behind/proxy/devices"
 
 
+def test_a_proxy_that_hides_the_index_leaves_the_socket(script):
+    script.replies += [reply(404, b"<html>"), zeros(LONG), zeros(LONG)]
+    client, x = Client(script.url), make("uint8", LONG)
+    for _ in range(2):
+        assert_same(client.add(x, x), np.zeros_like(x))
+    assert [path for path, _ in script.requests] == ["/", *2 * ["/vecadd?dtype=uint8"]]
+
+
 @pytest.mark.parametrize("is_unix", [False, True])
 def test_one_connection_serves_until_the_daemon_restarts(start, tmp_path_factory, is_unix):
     address = f"unix:{tmp_path_factory.mktemp('s')}/a b" if is_unix else "127.0.0.1:0"

@@ -1,6 +1,5 @@
 """The calls that a program makes."""
 
-import json
 import secrets
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -18,8 +17,19 @@ from .files import is_file, read_file, to_file, write_columns
 from .folder import Reference
 from .inputs import Inputs, quote_name, suits_json
 from .results import Results
-from .shared import SharedMemory
-from .transport import JSON, NPY, RAW, SAFETENSORS, Body, Transport, locate, unexpected, with_query
+from .shared import WORTHWHILE_BYTES, SharedMemory
+from .transport import (
+    JSON,
+    NPY,
+    RAW,
+    SAFETENSORS,
+    Body,
+    Transport,
+    encode_json,
+    locate,
+    unexpected,
+    with_query,
+)
 
 Device = int | str | None
 Description = dict[str, Any]
@@ -93,10 +103,12 @@ class Client:
             name = DTYPE_NAMES[first.dtype]
             body: Body
             if name == DTYPE_NAMES[second.dtype] and first.size == second.size:
-                body, kind, stated = [arrays.pack(first), arrays.pack(second)], RAW, name
+                path, kind = f"/vecadd?dtype={name}", RAW
+                body = [arrays.pack(first), arrays.pack(second)]
             else:
-                body, kind, stated = arrays.pack_npy(first) + arrays.pack_npy(second), NPY, None
-            path = with_query("/vecadd", dtype=stated, device=device)
+                path, kind = "/vecadd", NPY
+                body = arrays.pack_npy(first) + arrays.pack_npy(second)
+            path = path if device is None else with_query(path, device=device)
             self._read_vector(self._transport.send("POST", path, body, kind, RAW), total)
 
         self._shared.run([first, second], total, through_files, over_socket)
@@ -108,7 +120,7 @@ class Client:
         inputs: Mapping[str, object] | None = None,
         *,
         table: str | None = None,
-        let: Mapping[str, str] | None = None,
+        let: dict[str, str] | None = None,
         out: Array | None = None,
         device: Device = None,
     ) -> Any:
@@ -130,11 +142,11 @@ class Client:
 
     def query(
         self,
-        expr: Mapping[str, str],
+        expr: dict[str, str],
         inputs: Mapping[str, object] | None = None,
         *,
         table: str | None = None,
-        let: Mapping[str, str] | None = None,
+        let: dict[str, str] | None = None,
         device: Device = None,
     ) -> Results:
         """The values of several named expressions, from one job."""
@@ -144,11 +156,11 @@ class Client:
     def store(
         self,
         name: str,
-        expr: str | Mapping[str, str],
+        expr: str | dict[str, str],
         inputs: Mapping[str, object] | None = None,
         *,
         table: str | None = None,
-        let: Mapping[str, str] | None = None,
+        let: dict[str, str] | None = None,
         ttl: str | None = None,
         device: Device = None,
     ) -> Description:
@@ -177,7 +189,7 @@ class Client:
             reply = self._shared.run(
                 [array],
                 None,
-                lambda sent, *_: self._transport.send("PUT", path, encode(sent[0]), JSON),
+                lambda sent, *_: self._transport.send("PUT", path, encode_json(sent[0]), JSON),
                 lambda: self._transport.send("PUT", path, arrays.pack_npy(array), NPY),
             )
         return pass_on_warnings(self._transport.read_json(reply))
@@ -227,11 +239,16 @@ class Client:
         described = self._get_json(locate("tables", table))["columns"]
         kinds = {column["name"]: column["kind"] for column in described}
         names = [columns] if isinstance(columns, str) else list(columns or kinds)
+        for name in names:
+            if name not in kinds:
+                raise ValueError(f"{table} has no column {name!r}.")
+            if name in (*(inputs or ()), "_where"):
+                raise ValueError(f"The column {name!r} is hidden by another use of that name.")
         index = "[bool(_where)]" if where else ""
         expr = {f"c{number}": quote_name(name) + index for number, name in enumerate(names)}
         found = self.query(expr, inputs, table=table, let={"_where": where} if where else None)
         return {
-            name: arrays.as_times(found[key]) if kinds.get(name) == "time" else found[key]
+            name: arrays.as_times(found[key]) if kinds[name] == "time" else found[key]
             for name, key in zip(names, expr, strict=True)
         }
 
@@ -256,7 +273,7 @@ class Client:
         return self._transport.send(
             "POST",
             path,
-            encode(job),
+            encode_json(job),
             JSON,
             JSON if "store" in job or "into" in job else SAFETENSORS,
             is_repeatable=not in_place and "store" not in job,
@@ -271,11 +288,7 @@ class Client:
         out: Array | None = None,
     ) -> Value | None:
         """Sends a job to /compute. Gives None if the daemon has put the result in `out`."""
-        job = {
-            key: dict(value) if isinstance(value, Mapping) else value
-            for key, value in job.items()
-            if value is not None
-        }
+        job = {key: value for key, value in job.items() if value is not None}
         inputs = Inputs(given or {})
         listed, binary = {}, {}
         for name, array in inputs.arrays.items():
@@ -283,6 +296,9 @@ class Client:
                 listed[name] = array.ravel().tolist()
             else:
                 binary[name] = array
+
+        if not binary and out is None:
+            return read(self._post("/compute", inputs.complete(job, listed, {})))
 
         def through_files(
             sent: list[Reference], into: Reference | None, in_place: bool
@@ -310,7 +326,8 @@ class Client:
                     with suppress(GpuserveError):
                         self.delete(vector)
 
-        return self._shared.run(list(binary.values()), out, through_files, over_socket)
+        least_bytes = 0 if binary else WORTHWHILE_BYTES
+        return self._shared.run([*binary.values()], out, through_files, over_socket, least_bytes)
 
     def _read_vector(self, reply: BaseHTTPResponse, out: Array | None = None) -> Array:
         room = out.reshape(-1).view(np.uint8) if out is not None and arrays.is_packed(out) else None
@@ -328,10 +345,6 @@ class Client:
         if reply.headers.get("Content-Type") != SAFETENSORS:
             raise unexpected(reply)
         return Results(file)
-
-
-def encode(document: object) -> Body:
-    return [json.dumps(document).encode()]
 
 
 def pass_on_warnings(description: Any) -> Description:

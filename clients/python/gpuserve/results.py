@@ -26,8 +26,8 @@ class Results(Mapping[str, Any]):
     """Each result by its name: a NumPy scalar, or an array with one axis for each of its keys."""
 
     def __init__(self, file: Array) -> None:
-        start = 8 + int.from_bytes(file[:8].tobytes(), "little")
-        tensors = json.loads(file[8:start].tobytes())
+        start = 8 + int.from_bytes(file.data[:8], "little")
+        tensors = json.loads(str(file.data[8:start], "utf-8"))
         self._metadata: dict[str, str] = tensors.pop("__metadata__", {})
         self._values = {}
         for name, tensor in tensors.items():

@@ -1,27 +1,30 @@
 """Decides when a job's arrays go through shared memory, and takes them there and back."""
 
 import itertools
-import json
 import os
 import secrets
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .arrays import Array
 from .errors import GpuserveError
-from .folder import Folder, Reference, remove_orphans
-from .transport import JSON, Transport
+from .folder import LARGEST_SPARE_BYTES, Folder, Reference, remove_orphans
+from .transport import JSON, Body, Transport, encode_json
 
 Reply = TypeVar("Reply")
 # Sends a job, given its inputs, the place for its result, and whether that is one of the inputs.
 Send = Callable[[list[Reference], Reference | None, bool], Reply]
 
-WORTHWHILE_BYTES = 256 * 1024
+WORTHWHILE_BYTES = 512 * 1024  # from which copies take less time than the socket does
 ALIGNMENT_BYTES = 4096
+
+
+class NoRoomError(Exception):
+    """The folder is full or gone, and the job has not been sent."""
 
 
 class SharedMemory:
@@ -43,7 +46,7 @@ class SharedMemory:
             return self._folder
 
     def _open_folder(self) -> Folder | None:
-        path = self._transport.read_json(self._transport.send("GET", "/")).get("shared_memory")
+        path = self._ask("GET", "/").get("shared_memory")
         if not (path and hasattr(os, "posix_fallocate")):
             return None
         remove_orphans(path)
@@ -63,13 +66,17 @@ class SharedMemory:
             return False
         a[0], b[0] = 1 + secrets.randbits(61), secrets.randbits(61)
         job = {"a": folder.refer_to(a), "b": folder.refer_to(b), "into": folder.refer_to(total)}
-        try:
-            send = self._transport.send
-            self._transport.read(send("POST", "/vecadd", [json.dumps(job).encode()], JSON))
-        except GpuserveError as error:
-            if error.status != 422:
-                raise
+        self._ask("POST", "/vecadd", encode_json(job), JSON)
         return bool(total == a + b)
+
+    def _ask(self, method: str, path: str, body: Body = (), content_type: str = "") -> Any:
+        """A refusal that will last only rules out shared memory. The job itself may still work."""
+        try:
+            return self._transport.read_json(self._transport.send(method, path, body, content_type))
+        except GpuserveError as error:
+            if error.status in (None, 503) and error.code != "device_unavailable":
+                raise
+            return {}
 
     def close(self) -> None:
         with self._locks.setdefault(os.getpid(), threading.Lock()):
@@ -87,18 +94,21 @@ class SharedMemory:
         out: Array | None,
         through_files: Send[Reply],
         over_socket: Callable[[], Reply],
+        least_bytes: int = WORTHWHILE_BYTES,
     ) -> Reply:
         """Does a job in whichever way is quicker. Either way must leave its result in `out`."""
         arrays = [*inputs] if out is None else [*inputs, out]
-        is_large = sum(array.nbytes for array in arrays) >= WORTHWHILE_BYTES
-        is_wanted = (is_large or any(map(self.holds, arrays))) and all(a.size for a in arrays)
+        sizes = [array.nbytes for array in arrays]
+        # A file too large to keep would be made anew for each job, which is slower again.
+        is_quicker = least_bytes <= sum(sizes) <= LARGEST_SPARE_BYTES
+        is_wanted = all(sizes) and (is_quicker or any(map(self.holds, arrays)))
         folder = self.find_folder() if is_wanted else None
         if not folder:
             return over_socket()
         try:
             return run_in(folder, inputs, out, through_files)
-        except OSError:
-            pass  # The folder is full, or gone.
+        except NoRoomError:
+            pass
         except GpuserveError as error:
             if not is_about_reference(error):
                 raise
@@ -128,7 +138,10 @@ def run_in(folder: Folder, inputs: Sequence[Array], out: Array | None, send: Sen
 
     sizes = (array.nbytes + -array.nbytes % ALIGNMENT_BYTES for array in strays)
     *offsets, size = itertools.accumulate(sizes, initial=0)
-    block = folder.borrow(size)
+    try:
+        block = folder.borrow(size)
+    except OSError as error:
+        raise NoRoomError from error
     places = (
         np.ndarray(array.shape, array.dtype.newbyteorder("<"), block, offset)
         for array, offset in zip(strays, offsets, strict=True)

@@ -69,7 +69,13 @@ def with_query(path: str, **parameters: object) -> str:
         return str(value).lower() if isinstance(value, bool) else str(value)
 
     given = {name: spell(value) for name, value in parameters.items() if value is not None}
-    return f"{path}?{urlencode(given, quote_via=quote)}" if given else path
+    if not given:
+        return path
+    return path + ("&" if "?" in path else "?") + urlencode(given, quote_via=quote)
+
+
+def encode_json(document: object) -> Body:
+    return [json.dumps(document).encode()]
 
 
 def stream(body: Body, total: int) -> Iterator[Any]:
