@@ -9,9 +9,9 @@ from pathlib import Path
 from servers import Server, start_gpuserve
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "clients/python"))
-from gpuserve import Client, as_times
+from gpuserve import Client, GpuserveWarning, as_times
 
-__all__ = ["Client", "as_times", "start_sharing"]
+__all__ = ["Client", "GpuserveWarning", "as_times", "start_sharing"]
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What the soak does through the Python client: tables, analytics and shared memory."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 from python_client import Client as Library
-from python_client import as_times
+from python_client import GpuserveWarning, as_times
 from soak_clients import DTYPES, NARROW_DTYPES, PATIENCE_SECONDS, Client, require
 
 Array = NDArray[Any]
@@ -16,6 +17,8 @@ Array = NDArray[Any]
 CARRIERS = np.array(["9E", "AA", "DL", "UA", "Zürich Air"])
 CONTESTED = "contested"  # a table that all clients replace, and whose rows all hold one number
 MOST_ROWS = 2**17
+
+warnings.filterwarnings("ignore", f"Nothing was stored.* {CONTESTED} ", GpuserveWarning)
 
 
 def require_equal(result: Any, expected: Any, what: str) -> None:

@@ -26,13 +26,13 @@ def assert_same(result, expected):
     np.testing.assert_array_equal(result, expected, strict=True)
 
 
-def run_program(text, *arguments):
+def run_program(text, *arguments, launcher=()):
     """In a new Python, which finds the client in the checkout."""
-    command = [sys.executable, "-c", text, *map(str, arguments)]
-    return run(*command, PYTHONPATH=ROOT / "clients/python")
+    command = [*launcher, sys.executable, "-c", text, *map(str, arguments)]
+    return run(*command, PYTHONPATH=f"{ROOT}/clients/python:{ROOT}/tests/e2e")
 
 
-def output_of_program(text, *arguments):
-    done = run_program(text, *arguments)
+def output_of_program(text, *arguments, **options):
+    done = run_program(text, *arguments, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()

@@ -1,15 +1,13 @@
-import tempfile
-from pathlib import Path
-
 import pytest
 from gpuserve import Client
 from harness import Daemon
+from sharing import new_folder
 
 
 @pytest.fixture(scope="session")
 def folder():
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as path:
-        yield Path(path)
+    with new_folder() as path:
+        yield path
 
 
 @pytest.fixture(scope="session")

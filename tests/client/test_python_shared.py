@@ -4,14 +4,13 @@ import errno
 import os
 import signal
 import stat
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 from calls import LONG, assert_same, make, output_of_program, run_program
 from gpuserve import Client, GpuserveError, GpuserveWarning
 from harness import Daemon, run
+from sharing import count, new_folder, rise
 
 MAPPED = 2**21 + 3  # long enough for the daemon to use in place, and with a ragged end
 
@@ -19,8 +18,8 @@ MAPPED = 2**21 + 3  # long enough for the daemon to use in place, and with a rag
 @pytest.fixture
 def own_folder():
     """A folder that the test may move or replace."""
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as parent:
-        (path := Path(parent, "shared")).mkdir()
+    with new_folder() as parent:
+        (path := parent / "shared").mkdir()
         yield path
 
 
@@ -59,6 +58,16 @@ def test_own_arrays_and_their_views_are_used_in_place(local, folder, sent, lengt
     assert_same(local.get("bits"), values[0, 1:].view("uint8"))
     assert len(list(folder.iterdir())) == 1
     assert max(sent) < 1000
+
+
+def test_the_daemon_copies_nothing(local, sharing_daemon):
+    x = make("float32", MAPPED)
+    own = filled(local, x)
+    for operand, out in [(own, local.empty(MAPPED, "float32")), (x, None)]:
+        local.add(operand, operand, out)
+        with rise(sharing_daemon, "copied_bytes_total", 0):
+            assert_same(local.add(operand, operand, out), x + x)
+        assert count(sharing_daemon, "pinned_bytes") >= 2 * x.nbytes
 
 
 def test_other_views_are_copied(local):
@@ -177,17 +186,44 @@ def test_another_folder_at_the_same_path_is_not_used(start, own_folder):
         assert not any(own_folder.iterdir())
 
 
-def test_a_full_folder_leaves_the_socket(local, folder, monkeypatch):
+def test_a_full_folder_leaves_the_socket_until_it_has_room(local, folder, monkeypatch):
     def refuse(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    kept = filled(local, make("int8", LONG))
-    monkeypatch.setattr(os, "posix_fallocate", refuse)
-    with pytest.warns(GpuserveWarning, match="No space left"):
-        x = filled(local, kept)
-    assert not local.is_shared(x)
-    assert_same(local.add(x, kept), x + x)
-    assert len(list(folder.iterdir())) == 1
+    # The first time, the client has yet to try the folder.
+    for _ in range(2):
+        monkeypatch.setattr(os, "posix_fallocate", refuse)
+        with pytest.warns(GpuserveWarning, match="No space left"):
+            x = filled(local, make("int8", LONG))
+        assert not local.is_shared(x)
+        assert_same(local.add(x, x), x + x)
+        assert not any(folder.iterdir())
+        monkeypatch.undo()
+        assert local.is_shared(local.empty(1))
+
+
+def test_a_tmpfs_that_is_really_full_kills_nobody(command, own_folder):
+    mount = 'mount -t tmpfs -o size=1m tmpfs "$0" && exec "$@"'
+    small = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, own_folder]
+    if run(*small, "sh", "-c", f"! head -c 2M /dev/zero > {own_folder}/x").returncode:
+        pytest.skip("needs a tmpfs of its own, with a limit")
+    program = """
+import sys, numpy as np, gpuserve, harness
+with harness.Daemon(sys.argv[1:]) as daemon, gpuserve.Client(daemon.url) as gpu:
+    fits, large = gpu.empty(100_000), gpu.empty(100_000)
+    fits[:] = large[:] = 1
+    print(gpu.is_shared(fits), gpu.is_shared(large), gpu.add(fits, large).sum())
+"""
+    printed = output_of_program(program, *command, "--shared-memory", own_folder, launcher=small)
+    assert printed == "True False 200000.0"
+
+
+def test_a_file_that_the_driver_will_not_pin_leaves_the_socket(start_fake, own_folder):
+    fault = {"FAKE_CUDA_FAULT": "cudaHostRegister:801:2"}
+    with start_fake("--shared-memory", own_folder, **fault) as daemon, Client(daemon.url) as gpu:
+        gpu.put("x", x := make("float32", LONG))
+        assert_same(gpu.get("x"), x)
+        assert 'code="cuda_error"' in "".join(daemon.metrics())
 
 
 def test_arrays_outlast_restarts_that_keep_empty_or_drop_the_folder(start, own_folder):

@@ -72,12 +72,12 @@ class Client:
         """As numpy.empty, but in shared memory if there is any, so that jobs use it in place."""
         # This takes no memory, and has NumPy check the arguments.
         like = np.broadcast_to(arrays.to_numbers(np.zeros((), dtype), "The array"), shape)
-        if like.size and (folder := self._shared.find_folder()):
-            try:
+        try:
+            if like.size and (folder := self._shared.find_folder()):
                 return np.ndarray(like.shape, like.dtype, folder.make_block(like.nbytes))
-            except OSError as error:
-                detail = f"This array is an ordinary one. {folder.path}: {error.strerror}."
-                warnings.warn(detail, GpuserveWarning, stacklevel=2)
+        except OSError as error:
+            detail = f"This array is an ordinary one, since no shared file could be made: {error}"
+            warnings.warn(detail, GpuserveWarning, stacklevel=2)
         return np.empty(like.shape, like.dtype)
 
     def is_shared(self, array: Array) -> bool:

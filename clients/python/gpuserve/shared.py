@@ -1,11 +1,14 @@
 """Decides when a job's arrays go through shared memory, and takes them there and back."""
 
+import errno
 import itertools
 import os
+import re
 import secrets
 import threading
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,14 +19,15 @@ from .folder import LARGEST_SPARE_BYTES, Folder, Reference, remove_orphans
 from .transport import JSON, Body, Transport, encode_json
 
 Reply = TypeVar("Reply")
-# Sends a job, given its inputs, the place for its result, and whether that is one of the inputs.
+# Sends a job, given its inputs, the place for its result, and whether that overlaps an input.
 Send = Callable[[list[Reference], Reference | None, bool], Reply]
 
 WORTHWHILE_BYTES = 512 * 1024  # from which copies take less time than the socket does
 ALIGNMENT_BYTES = 4096
+REFERENCE_FIELD = re.compile(r"a|b|into|shared|inputs\.\w+")
 
 
-class NoRoomError(Exception):
+class NoRoomError(OSError):
     """The folder is full or gone, and the job has not been sent."""
 
 
@@ -39,6 +43,7 @@ class SharedMemory:
         self._locks: dict[int, threading.Lock] = {}
 
     def find_folder(self) -> Folder | None:
+        """Raises NoRoomError while the folder is too full to be tried."""
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             if self._is_allowed and not self._is_known:
                 self._folder = self._open_folder()
@@ -62,7 +67,9 @@ class SharedMemory:
         """On another host or in a container, the same path may be another folder."""
         try:
             a, b, total = np.ndarray((3, 1), np.int64, folder.make_block(24))
-        except OSError:
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                raise NoRoomError(*error.args) from error
             return False
         a[0], b[0] = 1 + secrets.randbits(61), secrets.randbits(61)
         job = {"a": folder.refer_to(a), "b": folder.refer_to(b), "into": folder.refer_to(total)}
@@ -102,26 +109,25 @@ class SharedMemory:
         # A file too large to keep would be made anew for each job, which is slower again.
         is_quicker = least_bytes <= sum(sizes) <= LARGEST_SPARE_BYTES
         is_wanted = all(sizes) and (is_quicker or any(map(self.holds, arrays)))
-        folder = self.find_folder() if is_wanted else None
-        if not folder:
+        if not is_wanted:
             return over_socket()
-        try:
-            return run_in(folder, inputs, out, through_files)
-        except NoRoomError:
-            pass
-        except GpuserveError as error:
-            if not is_about_reference(error):
-                raise
-            # A restart may have emptied the folder, or given the daemon another one.
-            folder.forget_lost_files()
-            if folder is self._folder and not self._is_seen_by_daemon(folder):
-                self.close()
+        with suppress(NoRoomError):
+            if folder := self.find_folder():
+                try:
+                    return run_in(folder, inputs, out, through_files)
+                except GpuserveError as error:
+                    is_spoilt = (error.status or 500) >= 500 and overwrites(out, inputs)
+                    if is_spoilt or not REFERENCE_FIELD.fullmatch(error.field or ""):
+                        raise
+                # A restart may have emptied the folder, or given the daemon another one.
+                folder.forget_lost_files()
+                if folder is self._folder and not self._is_seen_by_daemon(folder):
+                    self.close()
         return over_socket()
 
 
-def is_about_reference(error: GpuserveError) -> bool:
-    """Or might be. A job that fails over the socket too gives the error that the caller needs."""
-    return error.field == "into" or error.code in ("invalid_field", "job_too_large")
+def overwrites(out: Array | None, inputs: Sequence[Array]) -> bool:
+    return out is not None and any(np.may_share_memory(array, out) for array in inputs)
 
 
 def run_in(folder: Folder, inputs: Sequence[Array], out: Array | None, send: Send[Reply]) -> Reply:
@@ -129,9 +135,7 @@ def run_in(folder: Folder, inputs: Sequence[Array], out: Array | None, send: Sen
     known = [folder.refer_to(array) for array in inputs]
     into = None if out is None else folder.refer_to(out)
     pairs = list(zip(inputs, known, strict=True))
-    if into and any(own not in (None, into) and np.may_share_memory(x, out) for x, own in pairs):
-        into = None
-    is_in_place = into is not None and into in known
+    is_in_place = into is not None and overwrites(out, inputs)
     strays = [array for array, own in pairs if not own] + ([] if out is None or into else [out])
     if not strays:
         return send(list(filter(None, known)), into, is_in_place)
