@@ -26,6 +26,7 @@ struct server_loop {
     struct MHD_Daemon *daemon;
     struct server_requests requests;
     struct base_spares spare_requests;
+    struct server_kept_responses responses;
     struct server_connections connections;
     _Atomic int64_t grace_ends_ns; /* 0 until a stop */
     int64_t stopped_ns;
@@ -148,6 +149,7 @@ struct server_loop *server_loop_create(const struct server_loop_options *options
                                  .thread_state = api_service_add_thread(options->context->service),
                                  .mailbox = &loop->mailbox,
                                  .spares = &loop->spare_requests,
+                                 .responses = &loop->responses,
                                  .buffer_bytes = options->connection_buffer_bytes,
                                  .spin_ns = options->spin_ns};
     loop->connections.context = options->context;
@@ -182,5 +184,6 @@ void server_loop_destroy(struct server_loop *loop)
         return;
     base_mailbox_fini(&loop->mailbox);
     base_spares_fini(&loop->spare_requests);
+    server_kept_responses_fini(&loop->responses);
     free(loop);
 }

@@ -18,6 +18,7 @@ static void destroy(struct server_request *request)
 {
     api_exchange_fini(&request->exchange);
     server_head_fini(&request->head);
+    server_kept_response_return(request->requests->responses, request->response);
     base_spares_return(request->requests->spares, request, sizeof *request);
 }
 
@@ -164,6 +165,24 @@ static bool refuse_if_no_reply_fits(struct server_request *request, bool has_tra
     return true;
 }
 
+static enum MHD_Result queue_reply(struct server_request *request)
+{
+    const struct api_reply *reply = &request->exchange.reply;
+    bool then_close = must_close(request);
+    request->active.is_stream = reply->read_stream != NULL;
+    struct MHD_Response *response =
+        then_close || request->head.origin
+            ? NULL
+            : server_kept_response_fill(request->requests->responses, reply, &request->response);
+    if (response)
+        return MHD_queue_response(request->connection, reply->status, response);
+    response = request->active.is_stream
+                   ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES,
+                                                       read_stream, request, NULL)
+                   : server_response_create(reply);
+    return server_response_queue(request->connection, response, reply, &request->head, then_close);
+}
+
 static enum MHD_Result answer(struct server_request *request)
 {
     struct api_exchange *exchange = &request->exchange;
@@ -181,14 +200,7 @@ static enum MHD_Result answer(struct server_request *request)
     if (exchange->is_at_gpu_speed)
         request->requests->awake_until_ns =
             request->phase_began_ns + request->requests->spin_ns * GPU_LARGE_SPIN_FACTOR;
-    request->active.is_stream = exchange->reply.read_stream != NULL;
-    struct MHD_Response *response =
-        request->active.is_stream
-            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream,
-                                                request, NULL)
-            : server_response_create(&exchange->reply);
-    return server_response_queue(request->connection, response, &exchange->reply, &request->head,
-                                 must_close(request));
+    return queue_reply(request);
 }
 
 static bool must_refuse_at_once(const struct server_request *request)

@@ -5,6 +5,7 @@
 
 #include "base/spares.h"
 #include "server/http/context.h"
+#include "server/http/kept_response.h"
 
 /* The requests of one loop. Its thread alone. */
 struct server_requests {
@@ -15,6 +16,7 @@ struct server_requests {
     int64_t spin_ns;     /* how long a pending request is polled before it is suspended */
     int64_t awake_until_ns;
     struct base_spares *spares;
+    struct server_kept_responses *responses;
     size_t open;    /* those that have their connection */
     size_t pending; /* those that another thread owns */
 };

@@ -21,6 +21,7 @@ struct server_request {
     struct MHD_Connection *connection; /* NULL if it closed while the request was pending */
     struct server_active_request active;
     struct server_head head;
+    struct server_kept_response *response; /* or NULL */
     enum server_phase phase;
     int64_t started_ns;
     int64_t phase_began_ns;
