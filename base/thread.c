@@ -1,5 +1,9 @@
 #include "base/thread.h"
 
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "base/common.h"
 
 /* The deepest expression needs half of it. The default follows ulimit, and may be far less. */
@@ -16,6 +20,23 @@ bool base_thread_start(struct base_thread *thread, const char *name, void *(*run
     if (thread->started)
         pthread_setname_np(thread->id, name);
     return thread->started;
+}
+
+void base_thread_take_short_turns(void)
+{
+    /* The kernel's struct sched_attr, which glibc declares only from 2.41. */
+    struct {
+        uint32_t bytes, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime_ns = BASE_SHORT_TURN_NS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 void base_thread_join(struct base_thread *thread)

@@ -264,6 +264,8 @@ void *gpu_lane_run(void *argument)
 {
     struct gpu_lane *lane = argument;
     struct gpu_worker *worker = lane->worker;
+    if (lane->urgent && worker->options.spin_ns)
+        base_thread_take_short_turns();
     for (bool may_spin = false;;) {
         bool stopping = atomic_load(&worker->stopping);
         append(lane, base_mailbox_take(&lane->mailbox));

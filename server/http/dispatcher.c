@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "api/http/media.h"
 #include "server/http/response.h"
 #include "server/log.h"
 
@@ -36,15 +37,20 @@ struct server_dispatcher {
     struct server_loop *loops[]; /* `threads` for small requests, then as many for bulk */
 };
 
-static bool opens_with_upload(int fd)
+enum opening { NO_BODY, RAW_BODY, OTHER_BODY, UPLOAD };
+
+static enum opening peek_at_first_request(int fd)
 {
     static const char LENGTH_HEADER[] = "\ncontent-length:";
     char head[4096];
     ssize_t bytes = recv(fd, head, sizeof head - 1, MSG_PEEK);
     head[bytes > 0 ? bytes : 0] = '\0';
     const char *length = strcasestr(head, LENGTH_HEADER);
-    return length ? strtoull(length + strlen(LENGTH_HEADER), NULL, 10) > BULK_BODY_BYTES
-                  : strcasestr(head, "\ntransfer-encoding:") != NULL;
+    if (!length)
+        return strcasestr(head, "\ntransfer-encoding:") ? UPLOAD : NO_BODY;
+    if (strtoull(length + strlen(LENGTH_HEADER), NULL, 10) > BULK_BODY_BYTES)
+        return UPLOAD;
+    return strcasestr(head, "\ncontent-type: " API_TYPE_RAW) ? RAW_BODY : OTHER_BODY;
 }
 
 static struct server_loop *least_busy(struct server_loop *const *loops, size_t count)
@@ -55,6 +61,22 @@ static struct server_loop *least_busy(struct server_loop *const *loops, size_t c
             best = loops[index];
     }
     return best;
+}
+
+/* A request with nothing to parse costs its client as much as it costs here. With a client on this
+ * machine, all of the loops would then be more threads than cores, and replies would wait for the
+ * scheduler. A job leaves one more core, for the worker. */
+static struct server_loop *choose_loop(const struct server_dispatcher *dispatcher, int fd,
+                                       const struct server_address *peer)
+{
+    size_t threads = dispatcher->context->settings->threads;
+    enum opening opening = peek_at_first_request(fd);
+    if (opening == UPLOAD)
+        return least_busy(dispatcher->loops + threads, threads);
+    if (opening == OTHER_BODY || !server_address_is_local(peer))
+        return least_busy(dispatcher->loops, threads);
+    size_t beside_clients = size_divide_up(3 * threads, 4);
+    return least_busy(dispatcher->loops, size_max(beside_clients - (opening == RAW_BODY), 1));
 }
 
 static bool opens_with_probe(int fd)
@@ -132,12 +154,9 @@ static void turn_away(const struct server_dispatcher *dispatcher, int fd)
 
 bool server_dispatcher_accept(struct server_dispatcher *dispatcher, int listen_fd)
 {
-    size_t threads = dispatcher->context->settings->threads;
     for (int turn = 0; turn < ACCEPTS_PER_TURN; turn++) {
-        struct sockaddr_storage peer;
-        socklen_t peer_bytes = sizeof peer;
-        int fd =
-            accept4(listen_fd, (struct sockaddr *)&peer, &peer_bytes, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        struct server_address peer = {.bytes = sizeof peer.local};
+        int fd = accept4(listen_fd, &peer.any, &peer.bytes, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
             dispatcher->context->refused_ns[SERVER_OF_CONNECTIONS] = clock_now_ns();
             return false;
@@ -147,9 +166,7 @@ bool server_dispatcher_accept(struct server_dispatcher *dispatcher, int listen_f
         if (!has_room(dispatcher, fd))
             turn_away(dispatcher, fd);
         else
-            server_loop_adopt(
-                least_busy(dispatcher->loops + (opens_with_upload(fd) ? threads : 0), threads), fd,
-                &peer, peer_bytes);
+            server_loop_adopt(choose_loop(dispatcher, fd, &peer), fd, &peer);
     }
     return true;
 }

@@ -19,6 +19,7 @@ enum {
 /* After a stop: for requests that are on their way, and for jobs whose clients have gone. */
 #define STRAGGLERS_NS (50 * NS_PER_MS)
 #define ORPHANS_NS (500 * NS_PER_MS)
+#define SHORTEST_SLEEP_NS 5000 /* a wait that took less found work at once */
 
 struct server_loop {
     struct base_thread thread;
@@ -30,14 +31,14 @@ struct server_loop {
     struct server_connections connections;
     _Atomic int64_t grace_ends_ns; /* 0 until a stop */
     int64_t stopped_ns;
+    int64_t turn_began_ns; /* when it last slept or gave way */
 };
 
 struct arrival {
     struct base_message message;
     struct server_loop *loop;
     int fd;
-    struct sockaddr_storage peer;
-    socklen_t peer_bytes;
+    struct server_address peer;
 };
 
 static void admit(struct base_message *message)
@@ -45,20 +46,18 @@ static void admit(struct base_message *message)
     struct arrival *arrival = CONTAINER_OF(message, struct arrival, message);
     arrival->loop->connections.unstarted++;
     /* On failure this closes the socket. */
-    MHD_add_connection(arrival->loop->daemon, arrival->fd, (struct sockaddr *)&arrival->peer,
-                       arrival->peer_bytes);
+    MHD_add_connection(arrival->loop->daemon, arrival->fd, &arrival->peer.any, arrival->peer.bytes);
     free(arrival);
 }
 
-void server_loop_adopt(struct server_loop *loop, int fd, const struct sockaddr_storage *peer,
-                       socklen_t peer_bytes)
+void server_loop_adopt(struct server_loop *loop, int fd, const struct server_address *peer)
 {
     struct arrival *arrival = malloc(sizeof *arrival);
     if (!arrival) {
         close(fd);
         return;
     }
-    *arrival = (struct arrival){{.handle = admit}, loop, fd, *peer, peer_bytes};
+    *arrival = (struct arrival){{.handle = admit}, loop, fd, *peer};
     atomic_fetch_add(&loop->connections.count, 1);
     base_mailbox_post(&loop->mailbox, &arrival->message);
 }
@@ -90,11 +89,34 @@ static bool has_drained(const struct server_loop *loop)
            (server_loop_connections(loop) == 0 || elapsed_ns > STRAGGLERS_NS);
 }
 
+/* The scheduler ends a turn only at a tick, and so would leave a client or the worker on this core
+ * waiting for milliseconds. */
+static void give_way(struct server_loop *loop, bool only_polls)
+{
+    bool is_turn_over =
+        loop->requests.spin_ns && clock_now_ns() - loop->turn_began_ns >= BASE_SHORT_TURN_NS;
+    if (!only_polls && !is_turn_over)
+        return;
+    sched_yield();
+    loop->turn_began_ns = clock_now_ns();
+}
+
+static void wait_for_work(struct server_loop *loop, int epoll_fd, int timeout_ms)
+{
+    int64_t began_ns = clock_now_ns();
+    base_mailbox_wait(&loop->mailbox, epoll_fd, timeout_ms);
+    int64_t ended_ns = clock_now_ns();
+    if (ended_ns - began_ns > SHORTEST_SLEEP_NS)
+        loop->turn_began_ns = ended_ns;
+}
+
 static void *run_loop(void *argument)
 {
     struct server_loop *loop = argument;
     const struct server_requests *requests = &loop->requests;
     int epoll_fd = MHD_get_daemon_info(loop->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    if (requests->spin_ns)
+        base_thread_take_short_turns();
     for (;;) {
         int64_t grace_ends_ns = atomic_load(&loop->grace_ends_ns);
         struct server_requests before = *requests;
@@ -104,10 +126,8 @@ static void *run_loop(void *argument)
         server_connections_drop_unstarted(&loop->connections);
         size_t tick_ms = api_events_tick(requests->thread_state);
         bool stays_awake = requests->awake_until_ns && clock_now_ns() < requests->awake_until_ns;
-        /* While it only polls, it gives way to any thread on this core: that may be the worker. */
-        if ((before.pending > 0 || stays_awake) && requests->pending == before.pending &&
-            requests->open == before.open)
-            sched_yield();
+        give_way(loop, (before.pending > 0 || stays_awake) && requests->pending == before.pending &&
+                           requests->open == before.open);
         int timeout_ms = (int)size_min(tick_ms, next_timeout_ms(loop, grace_ends_ns != 0));
         if (grace_ends_ns && timeout_ms > 0 && has_drained(loop))
             return NULL;
@@ -118,7 +138,7 @@ static void *run_loop(void *argument)
             return NULL;
         }
         if (!stays_awake)
-            base_mailbox_wait(&loop->mailbox, epoll_fd, timeout_ms);
+            wait_for_work(loop, epoll_fd, timeout_ms);
     }
 }
 

@@ -2,9 +2,8 @@
  * libmicrohttpd's own stalls when exactly 128 events are ready. */
 #pragma once
 
-#include <sys/socket.h>
-
 #include "server/http/request.h"
+#include "server/socket/address.h"
 
 struct server_loop;
 
@@ -18,8 +17,7 @@ struct server_loop_options {
 struct server_loop *server_loop_create(const struct server_loop_options *options);
 
 /* Any thread. The loop takes over `fd`. */
-void server_loop_adopt(struct server_loop *loop, int fd, const struct sockaddr_storage *peer,
-                       socklen_t peer_bytes);
+void server_loop_adopt(struct server_loop *loop, int fd, const struct server_address *peer);
 
 /* Any thread. */
 size_t server_loop_connections(const struct server_loop *loop);

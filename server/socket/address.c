@@ -34,6 +34,14 @@ const char *server_address_resolve(const struct config_address *setting,
     return NULL;
 }
 
+bool server_address_is_local(const struct server_address *address)
+{
+    if (address->any.sa_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+    return address->any.sa_family == AF_UNIX ||
+           ntohl(address->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
 void server_address_write_url(const struct server_address *address, char *url, size_t capacity)
 {
     if (address->any.sa_family == AF_UNIX) {

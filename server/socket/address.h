@@ -20,4 +20,7 @@ struct server_address {
 const char *server_address_resolve(const struct config_address *setting,
                                    struct server_address *address);
 
+/* Whether it is a Unix socket or on loopback. */
+bool server_address_is_local(const struct server_address *address);
+
 void server_address_write_url(const struct server_address *address, char *url, size_t capacity);

@@ -12,19 +12,11 @@
 #include "server/socket/address.h"
 #include "server/systemd.h"
 
-static bool is_public(const struct server_address *address)
-{
-    if (address->any.sa_family == AF_INET6)
-        return !IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
-    return address->any.sa_family != AF_UNIX &&
-           ntohl(address->v4.sin_addr.s_addr) >> 24 != IN_LOOPBACKNET;
-}
-
 /* Like most functions here, it returns NULL, or why not. */
 static const char *check_exposure(const struct server_address *address,
                                   const struct config_settings *settings)
 {
-    if (!is_public(address) || settings->no_auth || settings->token[0])
+    if (server_address_is_local(address) || settings->no_auth || settings->token[0])
         return NULL;
     return "anyone who can reach that address could run jobs. Set a token with --token-file or "
            "GPUSERVE_TOKEN, add --no-auth to allow it, or listen on 127.0.0.1";
