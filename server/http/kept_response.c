@@ -77,12 +77,12 @@ static void set_headers(struct server_kept_response *kept, const struct api_repl
 
 struct MHD_Response *server_kept_response_fill(struct server_kept_responses *responses,
                                                const struct api_reply *reply,
-                                               struct server_kept_response **result)
+                                               struct server_kept_response **owner)
 {
     size_t bytes = api_reply_bytes(reply);
     if (bytes == 0 || reply->withheld_bytes || bytes > MOST_BODY_BYTES)
         return NULL;
-    struct server_kept_response *kept = *result =
+    struct server_kept_response *kept = *owner =
         responses->count ? responses->idle[--responses->count] : calloc(1, sizeof *kept);
     if (!kept)
         return NULL;

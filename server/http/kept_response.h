@@ -15,11 +15,11 @@ struct server_kept_responses {
     struct server_kept_response *idle[64];
 };
 
-/* Returns a response with a copy of the reply, but no CORS headers, which `*kept` owns. It
+/* Returns a response with a copy of the reply, but no CORS headers, which `*owner` owns. It
  * returns NULL for a body that is large or not in the reply's parts, and when out of memory. */
 struct MHD_Response *server_kept_response_fill(struct server_kept_responses *responses,
                                                const struct api_reply *reply,
-                                               struct server_kept_response **kept);
+                                               struct server_kept_response **owner);
 
 /* Once libmicrohttpd has sent it or given up. `kept` may be NULL. */
 void server_kept_response_return(struct server_kept_responses *responses,
