@@ -1,6 +1,7 @@
 #include "api/formats/safetensors.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/formats/json/quote.h"
 
@@ -74,13 +75,32 @@ static enum api_status end_header(struct api_safetensors *file, char *out,
     return API_OK;
 }
 
+/* The keys of "a.labels" would stand where a reader looks for the labels of "a". */
+static enum api_status check_names(const struct gpu_result *results, size_t count,
+                                   struct api_problem *problem)
+{
+    for (const struct gpu_result *grouped = results; grouped < results + count; grouped++) {
+        for (size_t other = 0; grouped->key_count > 0 && other < count; other++) {
+            size_t bytes = strlen(results[other].name);
+            if (strncmp(grouped->name, results[other].name, bytes) == 0 &&
+                strcmp(grouped->name + bytes, API_LABELS_SUFFIX) == 0)
+                return api_fail(problem, API_CONFLICTING_FIELD, "expr",
+                                "In a safetensors file, the keys of \"%s\" would be taken for the "
+                                "labels of \"%s\". Rename one of them.",
+                                grouped->name, results[other].name);
+        }
+    }
+    return API_OK;
+}
+
 enum api_status api_safetensors_init(struct api_safetensors *file, const struct gpu_result *results,
                                      size_t count, size_t held_bytes, const struct api_codec *codec,
                                      struct api_problem *problem)
 {
     const struct api_json_content keys = {.results = results, .count = count, .is_metadata = true};
-    enum api_status status =
-        api_json_results_init(&file->metadata, &keys, held_bytes, codec, problem);
+    enum api_status status = check_names(results, count, problem);
+    if (!status)
+        status = api_json_results_init(&file->metadata, &keys, held_bytes, codec, problem);
     if (status)
         return status;
     size_t most_bytes = sizeof(uint64_t) + sizeof METADATA_OPENING;

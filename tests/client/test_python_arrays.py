@@ -4,6 +4,7 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from calls import DTYPES, LONG, assert_same, make
 from gpuserve import GpuserveError
@@ -48,6 +49,7 @@ def test_a_matrix_keeps_its_shape_in_a_sum_and_is_flat_elsewhere(gpu, length):
     assert_same(gpu.add([[[2]]], b), np.array([[[2]]]) + b)
     assert_same(gpu.compute("a + b", {"a": a, "b": b}), (a + b).ravel())
     assert_same(gpu.compute("a + b", {"a": a, "b": b}, out=np.empty_like(b)), a + b)
+    assert np.array_equal(gpu.add(a, b, np.empty_like(a).view(np.matrix)), a + b)
     gpu.put("matrix", b)
     assert_same(gpu.get("matrix"), b.ravel())
 
@@ -81,6 +83,7 @@ def test_long_integers_stay_exact(gpu):
         gpu.put("exact", values)
         assert_same(gpu.get("exact"), exact)
         assert_same(gpu.add(values, 0), exact)
+        assert_same(gpu.add([np.int64(1), np.uint64(2**60 + 1)], 0), np.uint64([1, 2**60 + 1]))
         assert_same(gpu.compute("x", {"x": values}), exact)
         assert_same(gpu.compute("exact == k", {"k": exact[1]}).astype(bool), exact == exact[1])
         assert_same(gpu.query({"n": "count(by=exact)"}).keys_of("n"), exact)
@@ -145,6 +148,8 @@ def test_an_out_that_does_not_fit_is_left_alone(gpu, length):
     for out in [[0] * length, np.broadcast_to(x, length)]:
         with pytest.raises(TypeError, match="writable"):
             gpu.add(x, x, out)
+    with pytest.raises(TypeError, match="mask"):
+        gpu.add(x, x, np.ma.masked_less(x, np.inf))
 
 
 @pytest.mark.parametrize(
@@ -153,6 +158,9 @@ def test_an_out_that_does_not_fit_is_left_alone(gpu, length):
         ([1j], "complex128"),
         ([1, None], "NaN"),
         ([2**64], "64 bits"),
+        ([-1, 2**63], "64 bits"),
+        (["a", 1], "object"),
+        (pd.array([2**60 + 1, None]), "object"),
         (np.ma.masked_equal([1, 2], 2), "mask"),
     ],
 )

@@ -46,8 +46,6 @@ def make_repository(folder):
 
 @pytest.mark.parametrize("make_source", [build_wheel, make_repository])
 def test_it_installs_and_works_outside_the_checkout(daemon, tmp_path, monkeypatch, make_source):
-    pytest.importorskip("pip")
-    pytest.importorskip("flit_core")
     monkeypatch.chdir(tmp_path)
     pip("install", "--target", "site", make_source(tmp_path / "source"))
     assert succeed(sys.executable, "-c", USE, daemon.url, PYTHONPATH="site").splitlines() == [

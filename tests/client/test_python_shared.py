@@ -1,12 +1,15 @@
 """When the client uses shared memory, and what it leaves in the folder."""
 
 import errno
+import io
+import json
 import os
 import signal
 import stat
 
 import numpy as np
 import pytest
+import urllib3
 from calls import LONG, assert_same, make, output_of_program, run_program
 from gpuserve import Client, GpuserveError, GpuserveWarning
 from harness import Daemon, run
@@ -91,21 +94,46 @@ def test_out_may_overlap_an_input(gpu, length):
         assert_same(gpu.compute("a[::-1]", {"a": a}, out=out), values[here:][:length][::-1])
 
 
-def test_a_job_that_overwrites_its_input_is_not_sent_twice(local, monkeypatch):
-    x = filled(local, np.ones(3))
-    pool = local._transport._pools[0]
-    urlopen = pool.urlopen
+def fail_once(gpu, monkeypatch, fail):
+    """`fail` takes the place of the next request, and is given a way to send that."""
+    pool = gpu._transport._pools[0]
 
-    def fail_once_done(*arguments, **options):
+    def urlopen(*arguments, **options):
         monkeypatch.undo()
-        reply = urlopen(*arguments, **options)
-        reply.status, reply.headers["Retry-After"] = 503, "0"
-        return reply
+        return fail(lambda: pool.urlopen(*arguments, **options))
 
-    monkeypatch.setattr(pool, "urlopen", fail_once_done)
-    with pytest.raises(GpuserveError):
+    monkeypatch.setattr(pool, "urlopen", urlopen)
+
+
+def refusal(code):
+    problem = io.BytesIO(json.dumps({"code": code, "detail": "Not now."}).encode())
+    return urllib3.HTTPResponse(problem, {"Retry-After": "0"}, 503, preload_content=False)
+
+
+def test_a_job_that_overwrites_its_input_is_sent_again_only_if_it_never_began(local, monkeypatch):
+    x = filled(local, np.ones(3))
+    fail_once(local, monkeypatch, lambda send: send().drain_conn() or refusal("out_of_memory"))
+    with pytest.raises(GpuserveError, match="Not now"):
         local.add(x, x, x)
     assert_same(x, np.full(3, 2.0))
+    fail_once(local, monkeypatch, lambda _: refusal("queue_full"))
+    assert_same(local.add(x, x, x), np.full(3, 4.0))
+
+
+def test_a_job_whose_connection_broke_cannot_write_into_a_later_one(local, monkeypatch):
+    lost = []
+
+    def hang_up(send):
+        lost.append(send)
+        raise urllib3.exceptions.ProtocolError
+
+    x, out = make("int8", LONG), local.empty(LONG, "int8")
+    fail_once(local, monkeypatch, hang_up)
+    assert_same(local.add(x, x), x + x)
+    assert "There is no file" in lost[0]().json()["detail"]
+    fail_once(local, monkeypatch, hang_up)
+    with pytest.raises(GpuserveError, match="did not answer"):
+        local.add(x, x, out)
 
 
 def test_a_scalar_or_a_selection_fills_out(gpu):

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import io
+import tempfile
 
 import numpy as np
 import pandas as pd
@@ -26,11 +27,19 @@ def saved(tmp_path):
     return tmp_path / "flights.parquet"
 
 
+def temporary(tmp_path):
+    file = tempfile.NamedTemporaryFile(dir=tmp_path)  # noqa: SIM115
+    file.write(as_csv(FLIGHTS))
+    file.seek(0)
+    return file
+
+
 SOURCES = {
     "path": saved,
     "name": lambda tmp_path: str(saved(tmp_path)),
     "bytes": lambda _: as_csv(FLIGHTS),
     "text file": lambda _: io.StringIO(as_csv(FLIGHTS).decode()),
+    "temporary file": temporary,
     "pandas": lambda _: FLIGHTS,
     "pandas on Arrow": lambda _: FLIGHTS.convert_dtypes(dtype_backend="pyarrow"),
     "pandas with NA": lambda _: FLIGHTS.convert_dtypes(),
@@ -38,6 +47,7 @@ SOURCES = {
     "PyArrow": lambda _: pytest.importorskip("pyarrow").table(FLIGHTS),
     "arrays": lambda _: {name: FLIGHTS[name].to_numpy() for name in FLIGHTS},
     "lists": lambda _: FLIGHTS.to_dict("list"),
+    "tuples with NA": lambda _: {name: tuple(x) for name, x in FLIGHTS.convert_dtypes().items()},
 }
 
 
@@ -89,6 +99,44 @@ def test_odd_column_names_and_texts(remote):
     with pytest.warns(GpuserveWarning):
         remote.put_table("odd", pd.DataFrame([[1, 2, 3, 4]], columns=["a", "a", "", "b\nc"]))
     assert [list(values) for values in remote.rows("odd").values()] == [[1], [2], [3], [4]]
+
+
+def test_long_integers_with_gaps_keep_their_digits(remote):
+    values = [2**60 + 1, None]
+    polars, pyarrow = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
+    for make_column in [list, pd.array, polars.Series, pyarrow.array]:
+        with pytest.warns(GpuserveWarning, match="lose digits"):
+            remote.put_table("long", {"n": make_column(values)})
+        assert list(remote.rows("long")["n"]) == [str(values[0]), None]
+
+
+@pytest.mark.parametrize("rows", [5, 2000])
+def test_the_rows_of_a_wide_table(gpu, rows):
+    frame = pd.DataFrame({f"x{seed}": make("int16", rows, seed) for seed in range(130)})
+    gpu.put_table("wide", frame)
+    assert_rows(gpu.rows("wide"), frame)
+    assert_rows(gpu.rows("wide", "x129 > k", {"k": 0}), frame[frame.x129 > 0])
+    assert gpu.rows("wide", columns=[]) == {}
+
+
+@pytest.mark.parametrize(("width", "later"), [(65, [2]), (1, [datetime.date(2013, 6, 1)])])
+def test_rows_never_mix_two_versions_of_a_table(remote, monkeypatch, width, later):
+    def replace_first(*arguments, **options):
+        monkeypatch.undo()
+        remote.put_table("replaced", dict.fromkeys(range(width), later))
+        return remote.query(*arguments, **options)
+
+    remote.put_table("replaced", {number: [1] for number in range(width)})
+    monkeypatch.setattr(remote, "query", replace_first)
+    with pytest.raises(GpuserveError, match="was replaced"):
+        remote.rows("replaced")
+
+
+def test_keys_are_not_taken_for_labels(remote):
+    remote.put("texts", ["x", "y"])
+    assert list(remote.query({"a": "texts", "a.labels": "texts[::-1]"})["a"]) == ["x", "y"]
+    with pytest.raises(GpuserveError, match="Rename"):
+        remote.query({"a": "texts", "a.labels": "count(by=texts)"})
 
 
 def test_a_frame_without_rows(remote):
@@ -192,11 +240,22 @@ def test_texts_and_times_as_inputs(gpu):
         np.datetime64("2013-06"),
         pd.Timestamp("2013-06-01T02:00+02:00"),
         np.full(len(FLIGHTS), np.datetime64("2013-06-01", "ns")),
+        [datetime.date(2013, 6, 1)],
+        pd.to_datetime(["2013-06-01T02:00+02:00"]),
     ]:
         inputs = {"picked": np.array(picked), "since": since}
         assert_rows(
             gpu.rows("flights", "isin(carrier, picked) & (left >= since)", inputs), expected
         )
+
+
+def test_gaps_and_durations_as_inputs(remote):
+    remote.put("texts", ["nan", "a", "b"])
+    for picked in [["a", np.nan], pd.Series(["a", None]), frozenset("a"), {"a": 1}.keys()]:
+        assert list(remote.compute("isin(texts, p)", {"p": picked})) == [False, True, False]
+    days = [datetime.date(1970, 1, 2), None]
+    for hour in [datetime.timedelta(hours=1), np.timedelta64(60, "m"), pd.to_timedelta(["1h"])]:
+        assert_same(remote.compute("t + h", {"t": days, "h": hour}), np.array([90000, np.nan]))
 
 
 def test_texts_and_times_as_vectors_and_stored_tables(remote):

@@ -9,12 +9,11 @@
 #include "api/formats/json/charconv.h"
 #include "api/formats/json/quote.h"
 
-#define LABELS_SUFFIX ".labels"
-
 enum {
     PART_SLOTS = 8192, /* about what one thread prints at a time */
     MAX_PARTS = 512,   /* each block that is sent looks through them all */
-    MAX_OPENING_BYTES = sizeof "{\"results\":{:{\"result\":[" LABELS_SUFFIX, /* without the name */
+    MAX_OPENING_BYTES =
+        sizeof "{\"results\":{:{\"result\":[" API_LABELS_SUFFIX, /* without the name */
     MAX_CLOSING_BYTES = 128,
     MAX_ESCAPE_BYTES = 2, /* for an element, whose quotes are those of "Infinity" */
 };
@@ -175,7 +174,7 @@ static char *write_result_opening(const struct writer *writer, const struct list
     if (writer->content->is_metadata) {
         out = stpcpy(out, is_first ? "{" : ",");
         out = api_json_quote(api_json_tensor_name(result), out) - 1;
-        return stpcpy(out, list->is_all_labels ? LABELS_SUFFIX "\":\"" : "\":\"");
+        return stpcpy(out, list->is_all_labels ? API_LABELS_SUFFIX "\":\"" : "\":\"");
     }
     if (result->name[0]) {
         out = stpcpy(out, is_first ? "{\"results\":{" : ",");

@@ -6,6 +6,9 @@
 #include "api/formats/operands.h"
 #include "gpu/program.h"
 
+/* In metadata, a category's labels are under its name with this added. */
+#define API_LABELS_SUFFIX ".labels"
+
 /* The text is in parts, since each thread writes where its longest possible text would start. It
  * starts zeroed. */
 struct api_json_result {

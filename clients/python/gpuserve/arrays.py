@@ -18,17 +18,44 @@ DTYPE_NAMES = {
 }
 
 
-def to_array(values: object) -> Array:
-    """As numpy.asarray, but it neither drops a mask nor rounds whole numbers."""
+def to_array(values: Any) -> Array:
+    """As numpy.asarray, but it drops no mask, rounds no whole number and makes nothing text."""
     if type(values) is np.ndarray:
         return values
-    if isinstance(values, np.ndarray) and np.ma.is_masked(values):
-        raise TypeError("A masked array would lose its mask. Fill it, as with .filled(numpy.nan).")
+    if is_masked(values):
+        raise TypeError(
+            "A masked array would lose its mask, so fill it, as with .filled(numpy.nan)"
+        )
     array = np.asarray(values)
-    is_rounded = array.dtype == np.float64 and array.size and isinstance(values, list | tuple)
-    if is_rounded and all(isinstance(value, int) for value in np.array(values, object).flat):
-        return np.array(values, np.uint64)
+    is_list = isinstance(values, list | tuple)
+    if is_list and array.dtype.kind == "U":
+        return np.array(values, object)
+    if (
+        array.dtype == np.float64
+        and (is_list or is_of_integers(values))
+        and (abs(array) >= 2**53).any()
+    ):
+        if not is_list:
+            return np.array(
+                values.to_pylist() if hasattr(values, "to_pylist") else list(values), object
+            )
+        exact = np.array(values, object)
+        if all(isinstance(value, int | np.integer) for value in exact.flat):
+            return exact.astype(np.uint64) if array.min() >= 0 else exact
     return array
+
+
+def is_masked(values: object) -> bool:
+    return (
+        type(values) is not np.ndarray
+        and isinstance(values, np.ndarray)
+        and np.ma.is_masked(values)
+    )
+
+
+def is_of_integers(series: object) -> bool:
+    """pandas, Polars and PyArrow give integers with gaps to NumPy as floats."""
+    return "int" in str(getattr(series, "dtype", getattr(series, "type", ""))).lower()
 
 
 def to_numbers(values: object, name: str) -> Array:
@@ -71,6 +98,8 @@ def describe_sum(a: Array, b: Array) -> tuple[tuple[int, ...], np.dtype[Any]]:
 def check_writable(out: object) -> None:
     if not (isinstance(out, np.ndarray) and out.flags.writeable and out.dtype in DTYPE_NAMES):
         raise TypeError("out must be a writable NumPy array of booleans, integers or floats.")
+    if is_masked(out):
+        raise TypeError("out has a mask, which would hide a part of the result.")
 
 
 def check_fits(out: Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
@@ -115,6 +144,9 @@ def as_times(seconds: ArrayLike) -> Any:
 
 
 def to_seconds(times: Array) -> Array:
-    seconds = times.astype("datetime64[s]")
+    """Since 1970, or of durations."""
     second = np.timedelta64(1, "s")
+    if times.dtype.kind == "m":
+        return np.asarray(times / second)
+    seconds = times.astype("datetime64[s]")
     return np.asarray((seconds - np.datetime64(0, "s")) / second + (times - seconds) / second)

@@ -35,6 +35,7 @@ Device = int | str | None
 Description = dict[str, Any]
 Value = TypeVar("Value")
 
+MOST_RESULTS = 64  # of one job
 UPLOADED_INPUT_TTL = "10min"  # for when this process dies before it can delete one
 
 
@@ -235,22 +236,34 @@ class Client:
         *,
         columns: Sequence[str] | None = None,
     ) -> dict[str, Array]:
-        """Up to 64 columns of the rows where a condition holds. Times are datetime64."""
-        described = self._get_json(locate("tables", table))["columns"]
-        kinds = {column["name"]: column["kind"] for column in described}
-        names = [columns] if isinstance(columns, str) else list(columns or kinds)
+        """The rows where a condition holds. Times are datetime64."""
+        kinds, device, version = self._describe_table(table)
+        names = (
+            [columns] if isinstance(columns, str) else [*(kinds if columns is None else columns)]
+        )
         for name in names:
             if name not in kinds:
                 raise ValueError(f"{table} has no column {name!r}.")
             if name in (*(inputs or ()), "_where"):
                 raise ValueError(f"The column {name!r} is hidden by another use of that name.")
-        index = "[bool(_where)]" if where else ""
-        expr = {f"c{number}": quote_name(name) + index for number, name in enumerate(names)}
-        found = self.query(expr, inputs, table=table, let={"_where": where} if where else None)
-        return {
-            name: arrays.as_times(found[key]) if kinds[name] == "time" else found[key]
-            for name, key in zip(names, expr, strict=True)
-        }
+        index, let = ("[bool(_where)]", {"_where": where}) if where else ("", None)
+        is_split = len(names) > MOST_RESULTS
+        if is_split and where:
+            # Several jobs must choose the same rows, even if a vector in `where` changes.
+            chosen = self.compute("bool(_where)", inputs, table=table, let=let, device=device)
+            inputs, let = {"_where": chosen}, None
+        rows = {}
+        for start in range(0, len(names), MOST_RESULTS):
+            some = names[start : start + MOST_RESULTS]
+            expr = {f"c{number}": quote_name(name) + index for number, name in enumerate(some)}
+            found = self.query(expr, inputs, table=table, let=let, device=device)
+            for name, key in zip(some, expr, strict=True):
+                rows[name] = arrays.as_times(found[key]) if kinds[name] == "time" else found[key]
+        later_kinds, _, later_version = self._describe_table(table)
+        if later_kinds != kinds or (is_split and later_version != version):
+            detail = f"{table} was replaced while its rows were fetched. Fetch them again."
+            raise GpuserveError(detail, "precondition_failed")
+        return rows
 
     def delete_table(self, name: str) -> None:
         self._delete(locate("tables", name))
@@ -262,6 +275,13 @@ class Client:
         """The GPUs. With the CPU back end there may be none."""
         return list(self._get_json("/devices")["devices"])
 
+    def _describe_table(self, name: str) -> tuple[dict[str, str], Device, str | None]:
+        """The kinds of its columns, its device and its ETag."""
+        reply = self._transport.send("GET", locate("tables", name))
+        table = self._transport.read_json(reply)
+        kinds = {column["name"]: column["kind"] for column in table["columns"]}
+        return kinds, table["device"], reply.headers.get("ETag")
+
     def _get_json(self, path: str) -> Any:
         return self._transport.read_json(self._transport.send("GET", path))
 
@@ -269,14 +289,18 @@ class Client:
         self._transport.read(self._transport.send("DELETE", path, is_repeatable=False))
 
     def _post(self, path: str, job: dict[str, Any], in_place: bool = False) -> BaseHTTPResponse:
-        """A job whose result replaces an input in shared memory may have half run when it fails."""
+        """
+        A job whose connection broke may still run, and write after its repeat has ended. One whose
+        result replaces an input in shared memory may have half run when it fails.
+        """
+        is_writing = "store" in job or "into" in job
         return self._transport.send(
             "POST",
             path,
             encode_json(job),
             JSON,
-            JSON if "store" in job or "into" in job else SAFETENSORS,
-            is_repeatable=not in_place and "store" not in job,
+            JSON if is_writing else SAFETENSORS,
+            is_repeatable=not is_writing,
             is_refusal_clean=not in_place,
         )
 
@@ -330,7 +354,7 @@ class Client:
         return self._shared.run([*binary.values()], out, through_files, over_socket, least_bytes)
 
     def _read_vector(self, reply: BaseHTTPResponse, out: Array | None = None) -> Array:
-        room = out.reshape(-1).view(np.uint8) if out is not None and arrays.is_packed(out) else None
+        room = np.ravel(out).view(np.uint8) if out is not None and arrays.is_packed(out) else None
         data = self._transport.read(reply, room)
         if not (dtype := reply.headers.get("Vector-Dtype")):
             raise unexpected(reply)

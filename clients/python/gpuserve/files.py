@@ -22,14 +22,19 @@ def is_instance(value: object, library: str, *classes: str) -> bool:
     return bool(module) and isinstance(value, tuple(getattr(module, name) for name in classes))
 
 
+def is_open_file(source: object) -> bool:
+    """Not all are of io.IOBase, and a frame may have a column named read."""
+    return callable(getattr(source, "read", None))
+
+
 def is_file(source: object) -> bool:
-    return isinstance(source, str | os.PathLike | bytes | io.IOBase)
+    return isinstance(source, str | os.PathLike | bytes) or is_open_file(source)
 
 
 def read_file(source: Any) -> bytes | memoryview:
     if isinstance(source, bytes):
         return source
-    if isinstance(source, io.IOBase):
+    if is_open_file(source):
         content = source.read()
         return content.encode() if isinstance(content, str) else bytes(content)
     with open(os.path.expanduser(source), "rb") as file:
@@ -52,6 +57,8 @@ def from_codes(codes: Array, distinct: list[Any]) -> Column:
         return Column(codes, missing, distinct)
     if all(isinstance(value, datetime.date | np.datetime64) for value in distinct):
         return Column(np.array([to_utc(value) for value in distinct])[codes], missing)
+    if all(isinstance(value, datetime.timedelta) for value in distinct):
+        return Column(np.array(distinct, "timedelta64[us]")[codes], missing)
     numbers = to_array(
         [float(value) if isinstance(value, decimal.Decimal) else value for value in distinct]
     )
@@ -63,8 +70,11 @@ def from_codes(codes: Array, distinct: list[Any]) -> Column:
 
 def from_objects(values: list[Any]) -> Column:
     places: dict[Any, int] = {}
+    na = getattr(sys.modules.get("pandas"), "NA", None)
     codes = [
-        -1 if value is None or value != value else places.setdefault(value, len(places))
+        -1
+        if value is None or value is na or value != value
+        else places.setdefault(value, len(places))
         for value in values
     ]
     return from_codes(np.array(codes, np.int32), list(places))
@@ -83,13 +93,10 @@ def from_series(series: Any) -> Column:
         return to_column(series.dt.tz_convert(None).to_numpy())
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return to_column(series.to_numpy())
-    missing = series.isna().to_numpy()
     if getattr(dtype, "numpy_dtype", None) in DTYPE_NAMES:
         zero = dtype.numpy_dtype.type(0)
-        return Column(series.to_numpy(dtype.numpy_dtype, na_value=zero), missing)
-    objects = series.to_numpy(object, copy=True)
-    objects[missing] = None
-    return from_objects(objects.tolist())
+        return Column(series.to_numpy(dtype.numpy_dtype, na_value=zero), series.isna().to_numpy())
+    return from_objects(series.to_numpy(object).tolist())
 
 
 def to_column(values: Any) -> Column:
@@ -106,8 +113,7 @@ def to_column(values: Any) -> Column:
         return Column(array, np.isnat(array))
     if array.dtype.kind == "S":
         return from_objects([text.decode() for text in array.tolist()])
-    # NumPy would turn a NaN in a list of strings into "nan".
-    return from_objects(values if isinstance(values, list) else array.tolist())
+    return from_objects(array.tolist())
 
 
 def write_columns(named: list[tuple[Any, Any]]) -> Body:

@@ -2,11 +2,15 @@
 
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from .arrays import DTYPE_NAMES, Array, to_array, to_numbers, to_seconds
 from .errors import GpuserveError
+from .files import from_objects
 
 LONGEST_JSON_ARRAY = 1024  # about where printing it costs as much as two more requests
 SOURCE = re.compile(r"\b(arange|linspace|random|normal)\s*\(")
@@ -38,18 +42,27 @@ class Inputs:
             elif isinstance(value, datetime.date):
                 self.plain[name] = value.isoformat()
             else:
-                self._add_array(name, to_array(list(value) if isinstance(value, set) else value))
+                self._add_array(name, to_array(list(value) if isinstance(value, Set) else value))
 
     def _add_array(self, name: str, array: Array) -> None:
+        if array.dtype.kind in "OUT":
+            with suppress(TypeError):
+                values, missing, labels = from_objects(array.ravel().tolist())
+                if labels is not None:
+                    texts = np.array([*labels, None], object)[values].tolist()
+                    self.plain[name] = texts if array.ndim else texts[0]
+                    return
+                if values.dtype.kind in "Mm":
+                    values[missing] = "NaT"
+                    array = values.reshape(array.shape)
         if array.dtype.kind == "M" and array.ndim == 0:
             self.plain[name] = str(array.astype("datetime64[us]"))
             return
         if array.dtype.kind == "M":
             self._times.add(name)
+        if array.dtype.kind in "Mm":
             array = to_seconds(array)
-        if array.dtype.kind in "OUT" and all(isinstance(text, str | None) for text in array.flat):
-            self.plain[name] = array.ravel().tolist() if array.ndim else array.item()
-        elif to_numbers(array, name).ndim == 0:
+        if to_numbers(array, name).ndim == 0:
             self.plain[name] = array.item()
         else:
             self.arrays[name] = array

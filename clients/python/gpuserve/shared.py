@@ -16,7 +16,7 @@ import numpy as np
 from .arrays import Array
 from .errors import GpuserveError
 from .folder import LARGEST_SPARE_BYTES, Folder, Reference, remove_orphans
-from .transport import JSON, Body, Transport, encode_json
+from .transport import JSON, Body, Transport, encode_json, is_broken
 
 Reply = TypeVar("Reply")
 # Sends a job, given its inputs, the place for its result, and whether that overlaps an input.
@@ -116,6 +116,9 @@ class SharedMemory:
                 try:
                     return run_in(folder, inputs, out, through_files)
                 except GpuserveError as error:
+                    # The borrowed file is gone, so the lost job can no longer reach `out`.
+                    if is_broken(error) and out is not None and not self.holds(out):
+                        return over_socket()
                     is_spoilt = (error.status or 500) >= 500 and overwrites(out, inputs)
                     if is_spoilt or not REFERENCE_FIELD.fullmatch(error.field or ""):
                         raise

@@ -31,6 +31,7 @@ SMALL_BODY_BYTES = 64 * 1024
 MOST_IDLE_CONNECTIONS = 64
 SHORTEST_WAIT_SECONDS = 0.1
 PROGRESS_SECONDS = 0.5
+REFUSED_UNBEGUN = ("queue_full", "too_many_connections")
 
 
 class UnixConnection(HTTPConnection):
@@ -104,6 +105,11 @@ def unexpected(reply: BaseHTTPResponse) -> GpuserveError:
     return GpuserveError(detail, "unexpected_reply", status=reply.status)
 
 
+def is_broken(error: GpuserveError) -> bool:
+    """Whether the connection ended before the reply did."""
+    return isinstance(error.__cause__, ProtocolError)
+
+
 class Transport:
     """Any thread may use it. The reply that `send` returns must then be given to `read`."""
 
@@ -154,7 +160,7 @@ class Transport:
     ) -> BaseHTTPResponse:
         """
         `is_repeatable` says that running the request twice does no harm, and `is_refusal_clean`
-        that a 503 leaves its inputs as they were.
+        that any 503 leaves its inputs as they were.
         """
         if self._process != os.getpid():
             self._make_pools()
@@ -187,12 +193,13 @@ class Transport:
             if reply.status < 300:
                 return reply
             wait = reply.headers.get("Retry-After", "")
-            may_retry = reply.status == 503 and wait.isdecimal() and is_refusal_clean
+            refusal = self._read_refusal(reply)
+            is_clean = is_refusal_clean or refusal.code in REFUSED_UNBEGUN
+            may_retry = reply.status == 503 and wait.isdecimal() and is_clean
             seconds = max(float(wait), SHORTEST_WAIT_SECONDS) if may_retry else 0
             waited += seconds
             if not may_retry or waited > self._retry_seconds:
-                raise self._read_refusal(reply)
-            reply.drain_conn()
+                raise refusal
             time.sleep(seconds)
 
     def read(self, reply: BaseHTTPResponse, target: Array | None = None) -> Array:
