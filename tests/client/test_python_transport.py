@@ -155,6 +155,18 @@ def test_threads_share_a_client(gpu):
         list(pool.map(work, range(96)))
 
 
+def test_another_thread_may_close_the_client_as_a_call_begins(remote, monkeypatch):
+    pool = remote._transport._pools[0]
+    urlopen = pool.urlopen
+
+    def close_first(*arguments, **options):
+        remote.close()
+        return urlopen(*arguments, **options)
+
+    monkeypatch.setattr(pool, "urlopen", close_first)
+    assert remote.add(1, 2) == 3
+
+
 def test_forked_processes_share_a_client(sharing_daemon):
     program = """
 import os, sys, numpy as np, gpuserve

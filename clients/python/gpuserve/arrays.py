@@ -23,39 +23,30 @@ def to_array(values: Any) -> Array:
     if type(values) is np.ndarray:
         return values
     if is_masked(values):
-        raise TypeError(
-            "A masked array would lose its mask, so fill it, as with .filled(numpy.nan)"
-        )
+        raise TypeError("A masked array would lose its mask. Fill it, as with .filled(numpy.nan).")
     array = np.asarray(values)
     is_list = isinstance(values, list | tuple)
     if is_list and array.dtype.kind == "U":
         return np.array(values, object)
+    # pandas, Polars and PyArrow give integers with gaps to NumPy as floats.
+    has_integers = "int" in str(getattr(values, "dtype", getattr(values, "type", ""))).lower()
     if (
-        array.dtype == np.float64
-        and (is_list or is_of_integers(values))
-        and (abs(array) >= 2**53).any()
+        array.dtype != np.float64
+        or not (is_list or has_integers)
+        or not (abs(array) >= 2**53).any()
     ):
-        if not is_list:
-            return np.array(
-                values.to_pylist() if hasattr(values, "to_pylist") else list(values), object
-            )
-        exact = np.array(values, object)
-        if all(isinstance(value, int | np.integer) for value in exact.flat):
-            return exact.astype(np.uint64) if array.min() >= 0 else exact
-    return array
+        return array
+    exact = np.array(values.to_pylist() if hasattr(values, "to_pylist") else list(values), object)
+    if is_list and not all(isinstance(value, int | np.integer) for value in exact.flat):
+        return array
+    return exact.astype(np.uint64) if (array >= 0).all() else exact
 
 
-def is_masked(values: object) -> bool:
+def is_masked(array: object) -> bool:
+    """It spares plain arrays the import of numpy.ma."""
     return (
-        type(values) is not np.ndarray
-        and isinstance(values, np.ndarray)
-        and np.ma.is_masked(values)
+        type(array) is not np.ndarray and isinstance(array, np.ndarray) and np.ma.is_masked(array)
     )
-
-
-def is_of_integers(series: object) -> bool:
-    """pandas, Polars and PyArrow give integers with gaps to NumPy as floats."""
-    return "int" in str(getattr(series, "dtype", getattr(series, "type", ""))).lower()
 
 
 def to_numbers(values: object, name: str) -> Array:

@@ -122,7 +122,9 @@ def write_columns(named: list[tuple[Any, Any]]) -> Body:
         try:
             columns.append((str(name), to_column(values)))
         except TypeError as error:
-            raise TypeError(f"The column {name!r} cannot be sent: {error}.") from None
+            raise TypeError(
+                f"The column {name!r} cannot be sent: {str(error).rstrip('.')}."
+            ) from None
         rows, first_rows = len(columns[-1][1].values), len(columns[0][1].values)
         if rows != first_rows:
             raise ValueError(

@@ -14,7 +14,7 @@ import numpy as np
 import urllib3
 from urllib3 import BaseHTTPResponse, HTTPConnectionPool
 from urllib3.connection import HTTPConnection
-from urllib3.exceptions import HTTPError, NewConnectionError, ProtocolError
+from urllib3.exceptions import ClosedPoolError, HTTPError, NewConnectionError, ProtocolError
 
 from .arrays import Array
 from .errors import GpuserveError
@@ -184,6 +184,8 @@ class Transport:
                     preload_content=False,
                     decode_content=False,
                 )
+            except ClosedPoolError:
+                continue  # another thread has closed the client, and nothing was sent
             except HTTPError as error:
                 # The daemon may have closed an idle connection just as it was taken.
                 if not (is_repeatable and isinstance(error, ProtocolError)):
