@@ -58,10 +58,10 @@ static cudaError_t add_range(char *begin, size_t bytes, bool is_of_file)
 }
 
 /* Whether each page is a file's, and is mapped here. A file that is cut takes its pages out of
- * every mapping, pinned or not. */
+ * every mapping, pinned or not. Nothing is really pinned, so Linux may be moving a page. */
 static bool has_file_pages(const char *begin, size_t bytes)
 {
-    enum { PRESENT_BIT = 63, FILE_BIT = 61 };
+    enum { PRESENT_BIT = 63, MOVING_BIT = 62, FILE_BIT = 61 };
     size_t page_bytes = (size_t)getpagesize();
     uint64_t entries[GPU_SEGMENT_BYTES / (4 * KIB)];
     size_t count = size_min(bytes / page_bytes, COUNT_OF(entries));
@@ -69,7 +69,8 @@ static bool has_file_pages(const char *begin, size_t bytes)
     bool has_all = fd >= 0 && !base_file_read(fd, (uintptr_t)begin / page_bytes * sizeof *entries,
                                               entries, count * sizeof *entries);
     for (size_t page = 0; has_all && page < count; page++)
-        has_all = entries[page] >> PRESENT_BIT & entries[page] >> FILE_BIT & 1;
+        has_all = (entries[page] >> PRESENT_BIT | entries[page] >> MOVING_BIT) &
+                  entries[page] >> FILE_BIT & 1;
     if (fd >= 0)
         close(fd);
     return has_all;
