@@ -41,7 +41,8 @@ SOURCES = {
     "text file": lambda _: io.StringIO(as_csv(FLIGHTS).decode()),
     "temporary file": temporary,
     "pandas": lambda _: FLIGHTS,
-    "pandas on Arrow": lambda _: FLIGHTS.convert_dtypes(dtype_backend="pyarrow"),
+    # A copy, since pandas 3.0 overwrites the missing times of the frame that it converts.
+    "pandas on Arrow": lambda _: FLIGHTS.copy().convert_dtypes(dtype_backend="pyarrow"),
     "pandas with NA": lambda _: FLIGHTS.convert_dtypes(),
     "Polars": lambda tmp_path: pytest.importorskip("polars").read_parquet(saved(tmp_path)),
     "PyArrow": lambda _: pytest.importorskip("pyarrow").table(FLIGHTS),
