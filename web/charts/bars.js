@@ -97,6 +97,7 @@ export class Bars {
     const { shape, values } = drawable;
     if (shape.axes[0] !== this.#axis) this.#layOut(/** @type {Labels} */ (shape.axes[0]));
     const scales = scalesOf(drawable, magnify, [0]);
+    this.#list.classList.toggle("gs-layered", values !== shape.values);
     for (const [index, { label, button, tracks, value }] of this.#bars.entries()) {
       for (const [layer, amount] of [shape.values[index], values[index]].entries()) {
         const [zero, end] = [0, amount || 0].map(scales[layer].place);

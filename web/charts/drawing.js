@@ -13,7 +13,6 @@
  */
 import { element } from "../common/dom.js";
 import { counted, figures, whole } from "../common/format.js";
-import { clamp } from "./field.js";
 
 /**
  * @param {string} tag
@@ -60,18 +59,21 @@ export function showTicks(rail, ticks) {
 export const addsUp = ({ measure = "count" }) => measure === "count" || measure === "sum";
 
 /**
- * A range that holds the finite values, and each value's place in it from 0 to 1.
+ * The values' range, and each one's place in it from 0 to 1. An infinity stands apart at its end.
  * @param {number[]} values
  */
 export function scaleOf(values) {
   const finite = values.filter(Number.isFinite);
   const [low, high] = finite.length ? [Math.min(...finite), Math.max(...finite)] : [0, 0];
-  /** @type {(value: number) => number} */
-  const place = (value) =>
-    low === high
-      ? Number(value !== 0) / 2
-      : clamp((value / 2 - low / 2) / (high / 2 - low / 2), 0, 1);
-  return { low, high, place };
+  const [under, over] = [-Infinity, Infinity].map((end) => (values.includes(end) ? 0.2 : 0));
+  /** @param {number} value */
+  const place = (value) => {
+    if (Math.abs(value) === Infinity) return Number(value > 0);
+    const part =
+      low === high ? Number(value !== 0) / 2 : (value / 2 - low / 2) / (high / 2 - low / 2);
+    return under + part * (1 - under - over);
+  };
+  return { low: under ? -Infinity : low, high: over ? Infinity : high, place };
 }
 
 /**

@@ -77,14 +77,22 @@ export class Field {
           this.root.dataset.grip = this.#gripAt(position);
           this.#point(this.#cellAt(position));
         };
-    this.root.onpointerleave = this.root.onblur = () => this.#point(undefined);
-    this.root.onkeydown = (event) => this.#press(event);
-    // Letting go of Shift is like letting go of the pointer.
-    this.root.onkeyup = ({ shiftKey }) => {
-      if (shiftKey || !this.#unfinished) return;
-      owner.select(this.#unfinished, true);
-      this.#unfinished = undefined;
+    this.root.onpointerleave = () => this.#point(undefined);
+    this.root.onblur = () => {
+      this.#point(undefined);
+      this.#finish();
     };
+    this.root.onkeydown = (event) => this.#press(event);
+    this.root.onkeyup = ({ shiftKey }) => {
+      if (!shiftKey) this.#finish();
+    };
+  }
+
+  /** Letting go of Shift, or leaving with it held, is like letting go of the pointer. */
+  #finish() {
+    const spans = this.#unfinished;
+    this.#unfinished = undefined;
+    if (spans) this.#owner.select(spans, true);
   }
 
   /** @param {number[]} sizes */

@@ -18,7 +18,6 @@ export class Figure {
   #of = element("select", { ariaLabel: "Measured column", hidden: true });
   #clear = button("", () => this.#act({ brush: undefined }), {
     className: "gs-chosen",
-    title: "Clear this selection",
   });
   #zoomIn = button("Zoom in", () => this.#zoom(true));
   #zoomOut = button("Zoom out", () => this.#zoom(false));
@@ -58,6 +57,7 @@ export class Figure {
         "figcaption",
         {},
         element("b", { title }, title),
+        this.#clear,
         this.#measure,
         this.#of,
         button("×", remove, {
@@ -67,14 +67,7 @@ export class Figure {
         }),
       ),
       this.#body,
-      element(
-        "div",
-        { className: "gs-foot" },
-        this.#clear,
-        this.#zoomIn,
-        this.#zoomOut,
-        this.#omitted,
-      ),
+      element("div", { className: "gs-foot" }, this.#zoomIn, this.#zoomOut, this.#omitted),
     );
     this.mark(chart);
   }
@@ -84,7 +77,7 @@ export class Figure {
    * @param {Partial<Chart>} change
    */
   #act(change) {
-    if (this.root.querySelector(".gs-foot :focus")) this.root.focus();
+    if (this.root.querySelector(".gs-chosen:focus, .gs-foot :focus")) this.root.focus();
     this.#edit(change);
   }
 
@@ -137,10 +130,9 @@ export class Figure {
     if (!this.#of.hidden && !this.#of.length)
       for (const name of this.#numbers) this.#of.add(new Option(`of ${name}`, name));
     if (of !== undefined) this.#of.value = of;
-    say(
-      this.#clear,
-      brush?.map((each, side) => shape?.axes[side].describe(each) ?? "…").join(" · "),
-    );
+    const chosen = brush?.map((each, side) => shape?.axes[side].describe(each) ?? "…").join(" · ");
+    say(this.#clear, chosen);
+    this.#clear.title = `Clear the selection of ${chosen}`;
     const [inwards, outwards] = this.#zooms();
     this.#zoomIn.hidden = !inwards;
     say(this.#zoomOut, outwards && (zoom ? "Reset zoom" : "Zoom out"));
@@ -154,26 +146,41 @@ export class Figure {
   draw(answer, numbers, magnify) {
     this.#offer(numbers);
     const before = this.#drawn;
-    if ("fault" in answer || (answer.chart.by.length > 1 && !answer.values.length)) {
-      this.#drawn = this.#picture = undefined;
-      const text = "fault" in answer ? answer.fault : "There are no labels.";
-      this.#body.replaceChildren(element("p", { className: "gs-fault", role: "alert" }, text));
+    if ("fault" in answer) {
+      this.#drawn = undefined;
+      this.#explain(answer.fault, { className: "gs-fault", role: "alert" });
       this.#omitted.replaceChildren();
       return this.mark(this.chart);
     }
     if (answer.values === before?.values && magnify === before.magnify) return;
     this.#drawn = { ...answer, magnify };
-    const { axes } = answer.shape;
-    const Kind = axes.length > 1 ? HeatMap : axes[0] instanceof Bins ? Histogram : Bars;
-    if (!(this.#picture instanceof Kind)) {
-      this.#picture = new Kind(answer, this.#edit, (isInwards) => this.#zoom(isInwards));
-      this.#body.replaceChildren(this.#picture.root);
-      this.#body.dataset.kind = Kind.name;
-    }
-    this.#picture.draw(answer, magnify);
+    if (answer.shape.axes.some(({ isBlank }) => isBlank)) this.#explain("No values to draw", {});
+    else this.#pictureFor(answer).draw(answer, magnify);
     if (answer.shape === before?.shape) return;
     this.#showOmitted(answer.shape);
     this.mark(this.chart);
+  }
+
+  /** @param {Drawable} drawable */
+  #pictureFor(drawable) {
+    const { axes } = drawable.shape;
+    const Kind = axes.length > 1 ? HeatMap : axes[0] instanceof Bins ? Histogram : Bars;
+    if (!(this.#picture instanceof Kind)) {
+      this.#picture = new Kind(drawable, this.#edit, (isInwards) => this.#zoom(isInwards));
+      this.#body.replaceChildren(this.#picture.root);
+      this.#body.dataset.kind = Kind.name;
+    }
+    return this.#picture;
+  }
+
+  /**
+   * In place of a picture.
+   * @param {string} text
+   * @param {Partial<HTMLParagraphElement>} properties
+   */
+  #explain(text, properties) {
+    this.#picture = undefined;
+    this.#body.replaceChildren(element("p", properties, text));
   }
 
   /** @param {string[]} numbers */
@@ -194,18 +201,17 @@ export class Figure {
    * @param {Shape} shape
    */
   #showOmitted({ axes, omitted }) {
-    const notes = omitted.map(({ side, brush, rows }) => {
-      const where = brush.labels ? "missing" : brush.to === undefined ? "above" : "below";
-      const title = `${axes[side].column.name}: ${axes[side].describe(brush)}`;
+    const notes = omitted.map(({ where, rows, brush }) => {
       const text = `${whole(rows)} ${where}`;
-      if (axes.length > 1) return element("span", { title }, `${text} in ${"xy"[side]}`);
+      if (!brush) return element("span", {}, text);
       const select = () =>
         this.#edit({
           brush: brush.labels ? toggled(this.chart.brush?.[0].labels ?? [], null) : [brush],
         });
-      return button(text, select, { title: `Select these rows (${title})` });
+      return button(text, select, { title: `Select these rows (${axes[0].describe(brush)})` });
     });
-    const isComplete = !omitted.some(({ brush }) => brush.labels || axes.length > 1);
-    this.#omitted.replaceChildren(...notes, isComplete ? element("span", {}, "none missing") : "");
+    const isComplete = !omitted.some(({ where }) => where === "missing");
+    if (isComplete && notes.length < 2) notes.push(element("span", {}, "none missing"));
+    this.#omitted.replaceChildren(...notes);
   }
 }

@@ -19,13 +19,14 @@ import {
 import { Field } from "./field.js";
 
 const THINNEST = 7; // about a pixel, so that a single row still shows
+const WIDEST = 160;
 
 /** @typedef {(values: number[], place: (value: number) => number) => string} Trace */
 
 /** @type {Trace} */
 function bars(values, place) {
   const width = SIZE / values.length;
-  const gap = Math.min(width * 0.14, 12);
+  const gap = Math.max(Math.min(width * 0.14, 12), width - WIDEST);
   const base = Math.round(SIZE * (1 - place(0)));
   const bar = (/** @type {number} */ value, /** @type {number} */ index) => {
     const height = Math.max(THINNEST, Math.round(SIZE * Math.abs(place(value) - place(0))));

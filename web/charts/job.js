@@ -190,13 +190,13 @@ function keyOf(axis, isAlone) {
   const x = quote(axis.column.name);
   if (!(axis instanceof Bins))
     return { text: x, size: axis.column.label_count ?? 0, places: axis.codes };
-  const { low, size, beyond, column } = axis;
+  const { low, size, asked, column } = axis;
   const from = (/** @type {number} */ first) => Array.from({ length: size }, (_, at) => first + at);
   const isCode = axis.isDiscrete && !column.dtype.includes("float") && low >= 0;
   return isAlone && isCode && low + size <= MOST_GROUPS
     ? { text: `${x}, groups=${low + size}`, size: low + size, places: from(low) }
     : {
-        text: `bin(${x}, ${size + 1}, ${literal(low)}, ${literal(beyond)})`,
+        text: `bin(${x}, ${size + 1}, ${asked.map(literal).join(", ")})`,
         size: size + 1,
         places: from(0),
       };

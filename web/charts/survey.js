@@ -2,14 +2,15 @@
  * Finds what a chart needs only once: its axes, and its numbers before any filter.
  * @import {Client, Table} from "../client.js"
  * @import {Axis, Spread} from "./axis.js"
- * @import {Scope} from "./job.js"
+ * @import {Scope, Test} from "./job.js"
  * @import {Brush, Chart, Variable, View} from "./view.js"
  *
  * @typedef {object} Shape
  * @property {Axis[]} axes
  * @property {number[]} values Of all rows.
- * @property {{side: number, brush: Brush, rows: number}[]} omitted What is missing or off an axis.
+ * @property {{where: string, rows: number, brush?: Brush}[]} omitted What is missing or off an axis.
  */
+import { roundTo } from "../client.js";
 import { whole } from "../common/format.js";
 import { askInJson, withTable } from "./ask.js";
 import { Bins, Labels, QUANTILES } from "./axis.js";
@@ -23,6 +24,8 @@ export const MOST_FETCHED_LABELS = 20_000;
 const MOST_HEAT_LABELS = 4096;
 /** Dates in bins of less than a day, for example, would draw a comb. */
 const TIME_GRAINS = [86_400, 3600, 60, 1];
+/** Likewise halves, tenths and so on. */
+const GRAINS_PER_UNIT = [2, 10, 100, 1e3, 1e4, 1e5, 1e6];
 const MOST_REMEMBERED = 200;
 
 export class Survey {
@@ -111,19 +114,20 @@ export class Survey {
       const axes = await Promise.all(by.map((_, side) => this.#axis(scope, chart, side)));
       const job = new Job(scope);
       const tally = job.tally(chart, axes, "");
-      const omitted = axes.flatMap((axis, side) =>
-        omissionsOf(axis).map((brush) => ({ side, brush, column: axis.column })),
-      );
-      const counts = omitted.map((test, index) => [index, `count(where=${job.keep([test])})`]);
+      const omitted = Object.entries(omissionsOf(axes)).filter(([, tests]) => tests.length);
+      const counts = omitted.map(([, tests], index) => [
+        index,
+        `count(where=${tests.map((test) => job.keep([test])).join(" | ")})`,
+      ]);
       const expr = { ...Object.fromEntries(counts), values: tally.expr };
       const { results } = await this.#client.query(job.finish(expr), { signal: this.#signal });
       return {
         axes,
         values: tally.read(results.values.values),
         omitted: omitted
-          .map(({ side, brush }, index) => ({
-            side,
-            brush,
+          .map(([where, [{ brush }]], index) => ({
+            where,
+            brush: axes.length > 1 ? undefined : brush,
             rows: Number(results[index].values[0]),
           }))
           .filter(({ rows }) => rows),
@@ -142,9 +146,15 @@ export class Survey {
     if (column.kind !== "category") {
       // Few rows in many bins would be noise.
       const fitting = Math.max(16, 2 * Math.sqrt(scope.rows));
-      const most = isHeat ? [80, 50][side] : column.kind === "time" ? 400 : 100;
+      const room = isHeat ? [80, 50][side] : column.kind === "time" ? 400 : 100;
+      const binsOf = (/** @type {Spread} */ spread) =>
+        new Bins(column, spread, Math.min(room, fitting), zoom?.[side]);
       const spread = await this.#spread(scope, column);
-      return new Bins(column, spread, Math.min(most, fitting), zoom?.[side]);
+      const bins = binsOf(spread);
+      // Wider bins are whole numbers, which suit any decimals.
+      if (spread.grain || bins.step > 1 || column.kind === "time") return bins;
+      const per = await this.#grainsPerUnit(scope, column, bins.extremes);
+      return per ? binsOf({ ...spread, grain: 1, per }) : bins;
     }
     if (isHeat && (column.label_count ?? 0) > MOST_HEAT_LABELS)
       throw new RangeError(`A heat map takes columns of up to ${whole(MOST_HEAT_LABELS)} labels.`);
@@ -172,6 +182,29 @@ export class Survey {
       const found = await askInJson(this.#client, job, this.#signal);
       const grain = grains.find((each) => !found[each]?.result) ?? 0;
       return { quantiles: found.quantiles.result.map(Number), grain };
+    });
+  }
+
+  /**
+   * For a column of few decimal places, as most in files are.
+   * @param {Scope} scope
+   * @param {Variable} column
+   * @param {number[]} extremes
+   */
+  #grainsPerUnit(scope, { name, dtype }, [least, greatest]) {
+    return this.#once(["decimals", definitionsOf(scope, [name]), name], async () => {
+      const [x, far] = [quote(name), Math.max(-least, greatest)];
+      const distinct = GRAINS_PER_UNIT.filter(
+        (per) => far * per < 2 ** 40 && roundTo(dtype, far + 0.25 / per) > far,
+      );
+      if (!distinct.length) return undefined;
+      const strays = distinct.map((per) => [
+        per,
+        `any(abs(${x} - ${dtype}(round(float64(${x}) * ${per}) / ${per})) > 0)`,
+      ]);
+      const job = new Job(scope).finish(Object.fromEntries(strays));
+      const found = await askInJson(this.#client, job, this.#signal);
+      return distinct.find((per) => !found[per].result);
     });
   }
 
@@ -239,10 +272,20 @@ const definitionsOf = ({ view: { columns = [] } }, names) =>
   columns.slice(0, columns.findLastIndex(({ name }) => names.includes(name)) + 1);
 
 /**
- * @param {Axis} axis
- * @returns {Brush[]}
+ * For each note under a chart, the tests of which a row must pass one.
+ * @param {Axis[]} axes
+ * @returns {Record<string, Test[]>}
  */
-function omissionsOf(axis) {
-  const tails = axis instanceof Bins ? [{ to: axis.low }, { from: axis.edge(axis.size) }] : [];
-  return axis.column.missing === 0 ? tails : [...tails, { labels: [null] }];
+function omissionsOf(axes) {
+  const binned = axes.filter((axis) => axis instanceof Bins);
+  const below = binned.map(({ column, low }) => ({ column, brush: { to: low } }));
+  const above = binned.map((axis) => ({
+    column: axis.column,
+    brush: { from: axis.edge(axis.size) },
+  }));
+  const missing = axes
+    .filter(({ column }) => column.missing !== 0)
+    .map(({ column }) => ({ column, brush: { labels: [null] } }));
+  if (axes.length === 1) return { below, above, missing };
+  return { outside: [...below, ...above], missing };
 }

@@ -23,7 +23,8 @@ export const timeStep = (least) =>
  * @param {number} step
  */
 function multiples(low, high, step) {
-  const first = Math.ceil(low / step);
+  // The quotient of two decimals may be a hair above the whole number that it should be.
+  const first = Math.ceil(low / step - 1e-9);
   const length = Math.floor(high / step) - first + 1;
   return Array.from({ length }, (_, index) => (first + index) * step + 0);
 }
@@ -55,13 +56,13 @@ function timeTicks(low, high) {
 /**
  * @param {number} low
  * @param {number} high
- * @param {{isTime?: boolean, isWhole?: boolean}} kind
+ * @param {{isTime?: boolean, grain: number}} kind
  * @returns {{value: number, text: string}[]}
  */
-export function ticksOf(low, high, { isTime, isWhole }) {
+export function ticksOf(low, high, { isTime, grain }) {
   if (isTime && Math.max(-low, high) < LAST_DATE) return timeTicks(low, high);
   for (let count = 8; ; count--) {
-    const step = roundUp(Math.max(isWhole ? 1 : 0, (high - low) / count));
+    const step = roundUp(Math.max(grain, (high - low) / count));
     const ticks = multiples(low, high, step).map((value) => ({ value, text: brief(value, step) }));
     const width = ticks.reduce((sum, { text }) => sum + text.length + 2, 0);
     if (width <= LABEL_CHARACTERS || count === 2) return ticks;

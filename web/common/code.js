@@ -7,17 +7,19 @@ import { find, say } from "./dom.js";
 const LONGEST_ARGUMENT = 4000; // longer bodies go to standard input, since arguments have a limit
 
 /**
- * JSON, which is also JavaScript, and Python too but for its booleans.
+ * JSON, which is also JavaScript.
  * @param {unknown} value
+ * @param {number} [levels] Of objects that have a line for each member.
  * @returns {string}
  */
-export function literal(value, isPython = false) {
-  const write = (/** @type {unknown} */ part) => literal(part, isPython);
-  if (Array.isArray(value)) return `[${value.map(write).join(", ")}]`;
-  if (typeof value === "boolean" && isPython) return value ? "True" : "False";
+export function literal(value, levels = 0) {
+  if (Array.isArray(value)) return `[${value.map((part) => literal(part)).join(", ")}]`;
   if (typeof value !== "object" || !value) return JSON.stringify(value);
-  const members = Object.entries(value).filter(([, member]) => member !== undefined);
-  return `{${members.map(([key, member]) => `${write(key)}: ${write(member)}`).join(", ")}}`;
+  const members = Object.entries(value)
+    .filter(([, member]) => member !== undefined)
+    .map(([key, member]) => `${literal(key)}: ${literal(member, levels - 1)}`);
+  if (levels < 1 || !members.length) return `{${members.join(", ")}}`;
+  return `{\n${members.join(",\n")}`.replaceAll("\n", "\n  ").concat("\n}");
 }
 
 /** @param {string} text */
@@ -34,12 +36,11 @@ export const curlCommand = ({ token }, mustSucceed) =>
     .join(" ");
 
 /**
- * The end of a curl command that sends the job.
- * @param {object} job
+ * The end of a curl command that sends the body.
+ * @param {string} body
  * @param {string} [then] What follows the command on its line.
  */
-export function curlData(job, then = "") {
-  const body = literal(job);
+export function curlData(body, then = "") {
   return body.length > LONGEST_ARGUMENT
     ? `-d @- <<'JSON'${then}\n${body}\nJSON`
     : `\\\n  -d ${shellWord(body)}${then}`;

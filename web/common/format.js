@@ -76,7 +76,8 @@ export function roundUp(value) {
 }
 
 /** @param {number} value */
-const needsExponent = (value) => value !== 0 && (Math.abs(value) < 1e-5 || Math.abs(value) >= 1e15);
+const needsExponent = (value) =>
+  value !== 0 && Number.isFinite(value) && (Math.abs(value) < 1e-5 || Math.abs(value) >= 1e15);
 
 /**
  * All of a number's digits. Four alone have no comma, since they may be a year.

@@ -2,16 +2,23 @@
  * A view's request, as code to copy.
  * @import {Client, Query} from "../client.js"
  */
-import { clientLines, curlCommand, curlData, offerCode, shellWord } from "../common/code.js";
+import {
+  clientLines,
+  curlCommand,
+  curlData,
+  literal,
+  offerCode,
+  shellWord,
+} from "../common/code.js";
 import { find } from "../common/dom.js";
 
 /**
  * @param {Client} client
- * @param {Query} job
+ * @param {string} body
  */
-function javascript(client, job) {
+function javascript(client, body) {
   // As a plain key of an object literal, it would set the prototype.
-  const source = JSON.stringify(job, null, 2).replace(/^( *)("__proto__"):/gm, "$1[$2]:");
+  const source = body.replace(/^( *)("__proto__"):/gm, "$1[$2]:");
   return [
     ...clientLines(client),
     `const { results } = await client.query(${source});`,
@@ -26,7 +33,8 @@ function javascript(client, job) {
 export function showCode(client, job) {
   /** @type {HTMLDialogElement} */
   const dialog = find("#code");
-  const curl = `${curlCommand(client)} ${shellWord(`${client.url}compute`)} ${curlData(job)}`;
-  offerCode(dialog, (language) => (language === "curl" ? curl : javascript(client, job)));
+  const body = literal(job, 2);
+  const curl = `${curlCommand(client)} ${shellWord(`${client.url}compute`)} ${curlData(body)}`;
+  offerCode(dialog, (language) => (language === "curl" ? curl : javascript(client, body)));
   dialog.showModal();
 }

@@ -2,6 +2,7 @@
  * The dialogs that add charts and columns to a view.
  * @import {LinkedCharts} from "../charts.js"
  * @import {Chart, Variable} from "../charts/view.js"
+ * @import {Table} from "../client.js"
  */
 import { quote } from "../charts/job.js";
 import { chartsOf, MOST_CHARTS } from "../charts/view.js";
@@ -19,6 +20,15 @@ const chartsIn = ({ table, view }) => (table ? chartsOf(table, view) : []);
  * @returns {(Pick<Variable, "name"> & Partial<Variable> & {expr?: string})[]}
  */
 const columnsIn = ({ table, view }) => [...(table?.columns ?? []), ...(view.columns ?? [])];
+
+/**
+ * The names of the columns that make good examples.
+ * @param {Table} [table]
+ */
+export const variedNumbers = (table) =>
+  (table?.columns ?? [])
+    .filter(({ kind, dtype, min, max }) => kind === "number" && dtype !== "bool" && min !== max)
+    .map(({ name }) => name);
 
 /**
  * @param {LinkedCharts} linked
@@ -60,10 +70,10 @@ export function askForHeatMap(linked) {
   const dialog = find("#heat-map");
   const choices = [...dialog.querySelectorAll("select")];
   const columns = columnsIn(linked);
-  const numbers = columns.filter(({ kind }) => kind !== "category");
+  const likely = [...new Set([...variedNumbers(linked.table), ...columns.map(({ name }) => name)])];
   for (const [side, choice] of choices.entries()) {
     choice.replaceChildren(...columns.map(({ name }) => new Option(name, name)));
-    choice.value = (numbers[side] ?? columns[0]).name;
+    choice.value = likely[side] ?? likely[0];
   }
   ask(dialog, async () =>
     linked.edit({ charts: withChart(linked, { by: choices.map(({ value }) => value) }) }),
@@ -75,9 +85,9 @@ export function askForColumn(linked) {
   /** @type {HTMLDialogElement} */
   const dialog = find("#derived");
   const [heading, formula] = dialog.querySelectorAll("input");
-  const example = linked.table?.columns.find(({ kind }) => kind === "number");
+  const [example] = variedNumbers(linked.table);
   heading.value = formula.value = "";
-  formula.placeholder = example ? `log10(${quote(example.name)})` : "";
+  formula.placeholder = example ? `log10(${quote(example)})` : "";
   ask(dialog, async () => {
     const [name, expr] = [heading.value.trim(), formula.value];
     // JavaScript would move such a name before those that it uses.

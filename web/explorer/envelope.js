@@ -103,7 +103,7 @@ export class EnvelopePlot {
       bounds.length ? `highest${finite} ${write(bounds[1])}` : "no finite values",
     );
     say(this.#bounds[1], bounds.length ? `lowest${finite} ${write(bounds[0])}` : "");
-    const ticks = ticksOf(start, stop - 0.5, { isWhole: true });
+    const ticks = ticksOf(start, stop - 0.5, { grain: 1 });
     showTicks(
       this.#ticks,
       ticks.map(({ value, text }) => ({ at: (value + 0.5 - start) / (run * low.length), text })),

@@ -13,7 +13,7 @@ import { find, messageOf, onPress, say, selectColumn } from "../common/dom.js";
 import { bytes, counted, describePlace } from "../common/format.js";
 import { tableAddress } from "./address.js";
 import { showCode } from "./code.js";
-import { askForColumn, askForHeatMap, pickColumns } from "./dialogs.js";
+import { askForColumn, askForHeatMap, pickColumns, variedNumbers } from "./dialogs.js";
 import { Rows } from "./rows.js";
 import { isSynthetic } from "./synthetic.js";
 
@@ -24,12 +24,10 @@ const selectionOf = ({ charts = [], filter }) =>
   JSON.stringify([filter, charts.flatMap(({ brush }) => brush ?? [])]);
 
 /** @param {Table} table */
-function exampleFilter({ columns }) {
-  const [first, second] = columns
-    .filter(({ kind }) => kind === "number")
-    .map(({ name }) => quote(name));
+function exampleFilter(table) {
+  const [first, second] = variedNumbers(table).map(quote);
   if (second) return `(${first} > 0) & (${second} < nanmean(${second}))`;
-  return `~isnan(${quote(columns[0].name)})`;
+  return `~isnan(${quote(table.columns[0].name)})`;
 }
 
 export class TablePage {

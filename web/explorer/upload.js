@@ -8,11 +8,20 @@ import { find, messageOf, say } from "../common/dom.js";
 import { bytes } from "../common/format.js";
 import { notesOn } from "./file_notes.js";
 
-/** @param {string} fileName */
-function tableNameOf(fileName) {
+/**
+ * @param {string} fileName
+ * @param {string[]} taken
+ */
+function tableNameOf(fileName, taken) {
   const stem = fileName.replace(/(\.[a-z]\w*)?(\.(gz|zst|zip))?$/i, "");
-  const words = stem.normalize("NFKD").replace(/\p{M}/gu, "").match(/\w+/g) ?? ["table"];
-  return words.join("_").replace(/^\d/, "_$&").slice(0, 64);
+  const plain = stem.normalize("NFKD").replace(/\p{M}/gu, "");
+  const name = (plain.match(/\w+/g) ?? ["table"]).join("_").replace(/^\d/, "_$&").slice(0, 64);
+  // A name that has lost letters, as in other scripts, may be that of quite another file.
+  const hasLostLetters = /\p{L}/u.test(plain.replace(/\w/g, ""));
+  let free = name;
+  for (let number = 2; hasLostLetters && taken.includes(free); number++)
+    free = `${name.slice(0, 58)}_${number}`;
+  return free;
 }
 
 export class Uploader {
@@ -24,7 +33,7 @@ export class Uploader {
   #running = new AbortController();
   /**
    * The file that this page last made a table of, which it can read again.
-   * @type {{file: File, options: Options, etag: string} | undefined}
+   * @type {{file: File, name: string, options: Options, etag: string} | undefined}
    */
   #latest;
 
@@ -97,14 +106,11 @@ export class Uploader {
   }
 
   /**
-   * The version that the file may replace. It is empty if there is none, and missing if the user
-   * would keep it.
+   * The version that the file may replace, unless the user would keep it.
    * @param {string} name
    * @param {File} file
    */
   async #replaceable(name, file) {
-    // The list is asked first, since the daemon counts a 404 as an error.
-    if (!(await this.#client.tables()).some((table) => table.name === name)) return "";
     const etag = etagOf(await this.#client.table(name));
     const isRereading = this.#latest?.file === file && this.#latest.etag === etag;
     return isRereading || confirm(`Replace the table ${name} with ${file.name}?`)
@@ -120,7 +126,6 @@ export class Uploader {
     this.#running.abort();
     this.#running = new AbortController();
     const { signal } = this.#running;
-    const name = tableNameOf(file.name);
     /** @type {(sent: number, total: number) => void} */
     const onProgress = (sent, total) => {
       if (sent === total) return this.#show(file.name, `Reading ${bytes(total)}…`);
@@ -130,12 +135,15 @@ export class Uploader {
     this.#show(file.name, `Uploading ${bytes(file.size)}`);
     find("button", this.#root).focus();
     try {
-      const old = await this.#replaceable(name, file);
+      // The list is asked first, since the daemon counts a 404 as an error.
+      const taken = (await this.#client.tables()).map(({ name }) => name);
+      const name = this.#latest?.file === file ? this.#latest.name : tableNameOf(file.name, taken);
+      const old = taken.includes(name) ? await this.#replaceable(name, file) : "";
       if (old !== undefined) {
         const client = old ? this.#client.ifMatch(old) : this.#client.ifNoneMatch("*");
         const table = await client.putTable(name, file, { ...options, signal, onProgress });
         if (table.stored === false) throw new Error(table.warnings.join(" "));
-        this.#latest = { file, options, etag: etagOf(table) };
+        this.#latest = { file, name, options, etag: etagOf(table) };
       }
       if (signal.aborted) return;
       this.#root.hidden = true;
@@ -143,7 +151,7 @@ export class Uploader {
     } catch (error) {
       if (signal.aborted) return;
       const isOvertaken = Object(error).code === "precondition_failed";
-      const cause = isOvertaken ? `Another request changed ${name} meanwhile.` : messageOf(error);
+      const cause = isOvertaken ? "Another request changed the table meanwhile." : messageOf(error);
       this.#show(
         file.name,
         "Nothing was stored.",

@@ -8,6 +8,7 @@
  */
 import { DTYPES, roundTo } from "../client.js";
 import { valuesOf } from "../common/format.js";
+import { arrayDtype } from "./dtypes.js";
 import { InputError } from "./errors.js";
 import { TextError } from "./numbers.js";
 import { isName } from "./versions.js";
@@ -58,13 +59,10 @@ function guessDtype(name, { expr, dtype: stated }, { inputs, reads }) {
   if (stated) return stated;
   const [, cast = ""] = new RegExp(`(\\w+)\\s*\\(\\s*${name}\\s*\\)`).exec(expr) ?? [];
   if (Object.hasOwn(DTYPES, cast)) return /** @type {Dtype} */ (cast);
-  const [first = "float64", ...others] = new Set(reads.map(({ dtype }) => dtype));
+  const given = inputs[name];
+  if (Array.isArray(given)) return arrayDtype(name, given, expr, reads);
   // A scalar is rounded by the floats that it meets.
-  if (!Array.isArray(inputs[name])) return [first, ...others].find(isFloat) ?? "int64";
-  if (!others.length && ["float32", "float64"].includes(first)) return first;
-  const isWidened = !others.length && first === "int32";
-  const hasFraction = inputs[name].some((value) => !Number.isInteger(Number(value)));
-  return isWidened || hasFraction ? "float64" : "int64";
+  return reads.length ? (reads.map(({ dtype }) => dtype).find(isFloat) ?? "int64") : "float64";
 }
 
 /**

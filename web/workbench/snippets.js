@@ -6,56 +6,24 @@
  */
 import { withQuery } from "../client.js";
 import { clientLines, curlCommand, curlData, literal, shellWord } from "../common/code.js";
-
-/**
- * The requests that a job comes to.
- * @param {Daemon} daemon
- * @param {Outcome} outcome
- */
-function requests({ url }, { job: { expr, inputs, uploads, store, ttl, dtype, device }, step }) {
-  const fields =
-    expr === undefined
-      ? inputs
-      : { expr, inputs: Object.keys(inputs).length ? inputs : undefined, store, ttl };
-  return {
-    puts: uploads.map(({ name, file, ...options }) => ({
-      file,
-      url: withQuery(`${url}vectors/${name}`, options),
-    })),
-    post: url + (expr === undefined ? "vecadd" : "compute"),
-    job: { ...fields, dtype, device },
-    get: store && `${url}vectors/${store}${step > 1 ? `?step=${step}` : ""}`,
-  };
-}
+import { python } from "./python.js";
 
 /** @type {Writer} */
-function curl(daemon, outcome) {
-  const { puts, post, job, get } = requests(daemon, outcome);
+function curl(daemon, { job: { expr, inputs, uploads, store, ttl, dtype, device }, step }) {
+  const { url } = daemon;
+  const given = Object.keys(inputs).length ? inputs : undefined;
+  const fields = expr === undefined ? inputs : { expr, inputs: given, store, ttl };
+  const post = url + (expr === undefined ? "vecadd" : "compute");
+  const get = store && `${url}vectors/${store}${step > 1 ? `?step=${step}` : ""}`;
   // After a failed command, the next would read whatever a name held before.
-  const command = curlCommand(daemon, puts.length > 0 || Boolean(get));
+  const command = curlCommand(daemon, uploads.length > 0 || Boolean(get));
   return [
-    ...puts.map(({ file, url }) => `${command} -gT ${shellWord(`./${file}`)} ${shellWord(url)} &&`),
-    `${command} ${shellWord(post)} ${curlData(job, get ? " &&" : "")}`,
-    get && `${command} ${shellWord(get)}`,
-  ];
-}
-
-/** @type {Writer} */
-function python(daemon, outcome) {
-  const { puts, post, job, get } = requests(daemon, outcome);
-  return [
-    daemon.token && "import os",
-    "import requests\n",
-    "session = requests.Session()",
-    daemon.token && 'session.headers["Authorization"] = "Bearer " + os.environ["GPUSERVE_TOKEN"]',
-    ...puts.map(
-      ({ file, url }) =>
-        `with open(${literal(file)}, "rb") as file:\n    session.put(${literal(url)}, data=file).raise_for_status()`,
+    ...uploads.map(
+      ({ name, file, ...options }) =>
+        `${command} -gT ${shellWord(`./${file}`)} ${shellWord(withQuery(`${url}vectors/${name}`, options))} &&`,
     ),
-    `job = ${literal(job, true)}`,
-    `reply = session.post(${literal(post)}, json=job)`,
-    get && `reply.raise_for_status()\nreply = session.get(${literal(get)})`,
-    "print(reply.json())",
+    `${command} ${shellWord(post)} ${curlData(literal({ ...fields, dtype, device }), get ? " &&" : "")}`,
+    get && `${command} ${shellWord(get)}`,
   ];
 }
 

@@ -56,7 +56,7 @@ def site():
 
 @pytest.fixture
 def own(start):
-    with start("--timeout", "1h") as daemon:
+    with start("--timeout", "1h", "--sample-interval", "200ms") as daemon:
         yield daemon
 
 

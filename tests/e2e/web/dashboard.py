@@ -10,6 +10,14 @@ def live(page):
     return page
 
 
+def hasten_refresh(page):
+    """Puts the page's clock on to when it next looks for what others have changed."""
+    page.evaluate("""() => {
+        const now = performance.now.bind(performance);
+        performance.now = () => now() + 3000;
+    }""")
+
+
 def enter_token(page, token):
     page.get_by_label("Token", exact=True).fill(token)
     page.keyboard.press("Enter")

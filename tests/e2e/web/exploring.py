@@ -133,7 +133,8 @@ def rows_in(column, words):
         return column == (words == "true")
     if column.dtype.kind not in "iuf":
         return column.isin(words.split(", "))
-    values = column.astype(float)
+    # The float32 that is written 0.7 is a little less than that.
+    values = column.astype(float).round(6) if column.dtype == np.float32 else column.astype(float)
     start, end = (number(part.removeprefix("under ")) for part in (words.split(" to ") * 2)[:2])
     return (values >= start) & ((values < end) if "under" in words else (values <= end))
 

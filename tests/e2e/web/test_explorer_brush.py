@@ -181,6 +181,9 @@ def test_a_heat_map_is_filtered_and_brushed(flights, upwards):
             assert (assert_cell(numbers, rows, keep) > 0) == (opacity >= 50)
         field.press("ArrowUp")
 
+    missing = FLIGHTS[upwards].isna().sum()
+    expect(heat).to_contain_text(f"{missing or 'none'} missing")
+
     drag(heat, 0.2, 0.6, heights=(0.08, 0.2))
     x, y = heat.locator(".gs-chosen").text_content().split(" · ")
     keep &= rows_in(FLIGHTS.hour, x) & rows_in(FLIGHTS[upwards], y)
@@ -214,6 +217,35 @@ def test_a_brush_selects_just_the_rows_of_its_bins_in_every_dtype(own, visit):
             covered = groups[int(first * len(groups)) : int(last * len(groups)) + 1]
             expect_selected(page, np.any(covered, axis=0))
         chart.locator(".gs-chosen").click()
+
+
+def test_decimals_fill_their_bins_evenly_and_are_named_as_written(own, visit):
+    steps = np.arange(6000)
+    frame = pd.DataFrame(
+        {
+            "stars": (steps % 10 + 1) / 2,
+            "degrees": np.float32((steps % 300 - 100) / 10),
+            "share": steps % 50 / 100,
+            "latitude": (407_000 + steps % 1000) / 10_000,
+        }
+    )
+    put_table(own, "decimals", frame)
+    page = settled(visit(address(own, "decimals")))
+    for name in frame:
+        counts = [rows.sum() for rows in assert_drawn(figure(page, name), frame[name])]
+        assert (len(set(counts)), sum(counts)) == (1, 6000)
+    share, degrees = figure(page, "share"), figure(page, "degrees")
+    drag(share, 7.5 / 50, 28.5 / 50)
+    expect(share.locator(".gs-chosen")).to_have_text("0.07 to 0.28")
+    assert view_of(page)["charts"][2]["brush"] == [{"from": 0.07, "to": 0.29}]
+    drag(share, 15.5 / 50, 16.5 / 50)
+    expect(share.locator(".gs-chosen")).to_have_text("0.08 to 0.29")
+    drag(degrees, 20.5 / 60, 23.5 / 60)
+    expect(degrees.locator(".gs-chosen")).to_have_text("0 to under 2")
+    press(degrees, "Zoom in")
+    drag(figure(settled(page), "degrees"), 7.5 / 20, 7.9 / 20)
+    expect(degrees.locator(".gs-chosen")).to_have_text("0.7")
+    expect_selected(page, (frame.degrees == np.float32(0.7)) & frame.share.between(0.08, 0.29))
 
 
 @pytest.mark.parametrize(
@@ -273,6 +305,12 @@ def test_by_keyboard_alone(own, visit):
     assert view_of(page)["charts"][2]["zoom"] == [{"from": 6, "to": 9}]
     keys("- Escape")
     expect_selected(page, FLIGHTS.hour > 0)
+    keys("Home")
+    page.keyboard.down("Shift")
+    keys("ArrowRight Tab")
+    page.keyboard.up("Shift")
+    assert view_of(page)["charts"][2]["brush"] == [{"from": 5, "to": 7}]
+    tab_to(hour)
     keys("End Enter")
     tab_to(figure(page, "carrier").get_by_role("button", name="C0", exact=True))
     keys("ArrowDown Space")
@@ -298,4 +336,7 @@ def test_by_touch_on_a_dark_phone(own, visit):
     expect(page.locator(".gs-summary strong")).to_be_in_viewport()
     expect(page.locator("#rows tbody tr")).to_have_count(20)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+    drag(figure(page, "left"), 0.1, 0.9)
+    for part in page.locator("figure b, .gs-omitted").all():
+        assert part.evaluate("(part) => part.scrollWidth <= part.clientWidth"), part.text_content()
     expect(hour).to_have_css("background-color", "rgb(22, 26, 33)")

@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-from dashboard import expect, go_to, live
+from dashboard import expect, go_to, hasten_refresh, live
 from exploring import (
     READ_CELLS,
     assert_drawn,
@@ -62,6 +62,13 @@ def test_a_files_refusal_and_warnings_come_with_their_fixes(own, visit):
     expect(page.locator("#upload")).to_be_hidden()
     assert questions == ["Replace the table trips with trips.tsv?"]
     assert own.get("/tables/trips").json() == table
+
+
+def test_files_whose_names_are_in_other_scripts_do_not_replace_each_other(own, visit):
+    page = live(visit(own.url))
+    for file, table in [("売上.csv", "table"), ("経費.csv", "table_2")]:
+        drop(page, file, b"a\n1\n")
+        expect(page).to_have_url(f"{own.url}/#/tables/{table}")
 
 
 def test_the_synthetic_table_is_sized_to_the_memory_and_needs_no_more(start, visit):
@@ -130,6 +137,7 @@ def test_a_vector_is_a_true_envelope_that_zooms_to_single_values(own, visit):
     assert_shown(699_920, 700_063)
 
     upload(own, wave=np.array([2**60 + 1, 2**60]))
+    hasten_refresh(page)
     expect(plot).to_have_attribute("data-stale", "Out of date")
     press(page, "Plot it again")
     expect(plot).to_contain_text(f"lowest {2**60}")

@@ -4,7 +4,7 @@ import json
 import re
 
 import numpy as np
-from dashboard import download, enter_token, expect
+from dashboard import download, enter_token, expect, hasten_refresh
 from exploring import (
     FLIGHTS,
     add_column,
@@ -179,7 +179,12 @@ def test_mistakes_and_an_empty_selection_say_so(own, flights):
     type_filter(page, "hour > 6 and hour < 9")
     expect(page.locator("#filter-error")).to_contain_text("write (a > 1) & (b < 2)")
     assert page.locator(":focus").evaluate("(field) => field.selectionStart") == 9
+    for date in ["2013-06-01", "2013-06", "6/1/2013"]:
+        type_filter(page, f"left > {date}")
+        expect(page.locator("#filter-error")).to_contain_text(f"{date} looks like a date")
     assert view_of(page) == {}
+    type_filter(page, "(left > '2013-06-01') & (hour/1000/60/60 > 0)")
+    expect_selected(page, FLIGHTS.left > "2013-06-01")
     for name, expr, cause in [
         ("x", "dealy * 2", "dealy is not a column"),
         ("hour", "delay", 'already a column "hour"'),
@@ -217,14 +222,24 @@ def test_columns_with_little_in_them(own, visit):
             "same": [2.5] * 3,
             "gaps": [np.nan] * 3,
             "blank": pd.array([None] * 3, "string"),
+            "wild": [1, np.inf, 3],
             "dates": pd.to_datetime(["1969-12-30", "1970-01-02", None]),
         }
     )
     put_table(own, "little", frame)
     page = settled(visit(address(own, "little")))
-    assert [omitted(figure(page, name)).get("missing") for name in frame] == [None, 3, 3, 1]
+    assert [omitted(figure(page, name)).get("missing") for name in frame] == [None, 3, 3, None, 1]
+    for name in ["gaps", "blank"]:
+        expect(figure(page, name)).to_contain_text("No values to draw")
     assert [rows.sum() for rows in assert_drawn(figure(page, "dates"), frame.dates)] == [1, 0, 0, 1]
     assert [rows.sum() for rows in assert_drawn(figure(page, "same"), frame.same)] == [3]
+    charts = [{"by": ["dates"], "measure": "sum", "of": "wild"}, {"by": ["wild", "dates"]}]
+    page.goto(address(own, "little", charts=[*charts, {"by": ["blank", "same"]}]))
+    expect(figure(page, "dates").locator(".gs-scale span")).to_have_text(["∞", "0"])
+    expect(figure(page, "dates by wild").locator(".gs-omitted span")).to_have_text(
+        ["1 outside", "1 missing"]
+    )
+    expect(figure(page, "same by blank")).to_contain_text("No values to draw")
     put_table(own, "empty", frame[:0])
     page.goto(address(own, "empty", row=0))
     expect(page.locator(".gs-summary")).to_contain_text("the table is empty")
@@ -254,5 +269,6 @@ def test_a_table_that_is_replaced_deleted_or_out_of_reach_says_so(own, flights):
     assert_drawn(figure(page, "price"), FLIGHTS.price[:500], keep)
 
     own.request("DELETE", "/tables/flights")
+    hasten_refresh(page)
     expect(alert).to_contain_text("flights has been deleted")
     expect(stale).to_have_count(5)

@@ -182,10 +182,12 @@ def test_it_reconnects_after_a_restart(start, visit):
 def test_it_notices_a_daemon_that_goes_silent(start, visit):
     with start("--sample-interval", "100ms") as daemon:
         page = live(visit(f"{daemon.url}/#/monitor"))
+        page.clock.install()
         page.get_by_label("1 min").check()
         wait_until(lambda: len(heights(chart(page, "Job rate"))) > 6)
         daemon.own_process.send_signal(signal.SIGSTOP)
         try:
+            page.clock.fast_forward(6000)
             expect(page.locator("#lost")).to_contain_text("silent")
         finally:
             daemon.own_process.send_signal(signal.SIGCONT)

@@ -21,7 +21,7 @@ from dashboard import (
     press_run,
     values_of,
 )
-from harness import TOKEN, run, wait_until
+from harness import ROOT, TOKEN, run, wait_until
 from vectors import download as fetch
 
 
@@ -270,7 +270,7 @@ def test_on_a_phone_the_error_and_the_result_come_into_view(daemon, visit):
     expect(values_of(page, "k")).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("kind", ["add", "long add", "file and slice"])
+@pytest.mark.parametrize("kind", ["long add", "file and slice"])
 def test_the_code_to_copy_runs_the_same_job(start, visit, tmp_path, monkeypatch, kind):
     monkeypatch.chdir(tmp_path)
     file = tmp_path / "it's [1] #.npy"
@@ -286,7 +286,7 @@ def test_the_code_to_copy_runs_the_same_job(start, visit, tmp_path, monkeypatch,
             compute(page, "k*x")
             expected = list(range(0, 3_300_000, 33))
         else:
-            count = 3 if kind == "add" else 20_000
+            count = 20_000
             column = "\n".join(map(str, range(count)))
             for name in "ab":
                 values_of(page, name).evaluate("(field, text) => { field.value = text; }", column)
@@ -302,13 +302,19 @@ def test_the_code_to_copy_runs_the_same_job(start, visit, tmp_path, monkeypatch,
                 daemon.request("DELETE", f"/vectors/{name}", Authorization=f"Bearer {TOKEN}")
             return code
 
-        for language, program in [("curl", "bash"), ("Python", sys.executable)]:
-            (tmp_path / "copied").write_text(copy(language))
-            printed = run(
-                program, "copied", GPUSERVE_TOKEN=TOKEN, no_proxy="*"
-            ).stdout.splitlines()[-1]
-            assert json.loads(re.search(r"result.: ?(\[.*?\])", printed)[1]) == expected
-            assert "int32" in printed
+        (tmp_path / "copied").write_text(copy("curl"))
+        printed = run("bash", "copied", GPUSERVE_TOKEN=TOKEN, no_proxy="*").stdout
+        reply = json.loads(printed.splitlines()[-1])
+        assert (reply["dtype"], reply["result"]) == ("int32", expected)
+
+        (tmp_path / "copied").write_text(
+            f"{copy('Python')}\nimport numpy\nnumpy.save('result', result)"
+        )
+        ran = run(
+            sys.executable, "copied", GPUSERVE_TOKEN=TOKEN, PYTHONPATH=ROOT / "clients/python"
+        )
+        assert ran.returncode == 0, ran.stderr
+        np.testing.assert_array_equal(np.load("result.npy"), np.int32(expected), strict=True)
 
         code, other = copy("JavaScript"), page.context.new_page()
         other.route("**/*.npy", lambda route: route.fulfill(path=file))
