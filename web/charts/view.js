@@ -27,7 +27,7 @@
  */
 
 export const MEASURES = /** @type {const} */ (["count", "sum", "mean", "median"]);
-export const FIRST_CHARTS = 12;
+const FIRST_CHARTS = 12;
 /** With a brush on each, one job still has fewer than the daemon's 1,000 terms. */
 export const MOST_CHARTS = 16;
 

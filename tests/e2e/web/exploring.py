@@ -66,7 +66,8 @@ def address(daemon, name, **view):
 
 
 def view_of(page):
-    return json.loads(parse_qs(page.url.partition("?")[2]).get("view", ["{}"])[0])
+    query = page.evaluate("location.hash").partition("?")[2]
+    return json.loads(parse_qs(query).get("view", ["{}"])[0])
 
 
 def drop(page, name, content, on="h1"):

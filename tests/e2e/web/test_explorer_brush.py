@@ -336,7 +336,8 @@ def test_by_touch_on_a_dark_phone(own, visit):
     expect(page.locator(".gs-summary strong")).to_be_in_viewport()
     expect(page.locator("#rows tbody tr")).to_have_count(20)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
-    drag(figure(page, "left"), 0.1, 0.9)
-    for part in page.locator("figure b, .gs-omitted").all():
+    figure(page, "left").get_by_label("Measure", exact=True).select_option("mean")
+    drag(figure(settled(page), "left"), 0.1, 0.9)
+    for part in page.locator("figure b, .gs-chosen, .gs-omitted").all():
         assert part.evaluate("(part) => part.scrollWidth <= part.clientWidth"), part.text_content()
     expect(hour).to_have_css("background-color", "rgb(22, 26, 33)")

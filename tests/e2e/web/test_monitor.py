@@ -5,7 +5,18 @@ import re
 import signal
 
 import pytest
-from dashboard import add, chart, download, enter_token, expect, expect_result, go_to, heights, live
+from dashboard import (
+    add,
+    chart,
+    download,
+    enter_token,
+    expect,
+    expect_result,
+    go_to,
+    hasten_refresh,
+    heights,
+    live,
+)
 from harness import SMALL_JOB, TOKEN, wait_until
 from machine import GPU_IS_LOST, NOT_SUPPORTED
 
@@ -65,6 +76,7 @@ def test_memory_errors_show_on_the_card_and_call_the_doctor(machine, visit):
         expect(chips).to_have_text(
             ["2 uncorrected ECC errors", "row remap pending", "row remap failed"]
         )
+        hasten_refresh(page)
         expect(page.locator("#urgent")).to_contain_text("have this card replaced")
         machine.remove("nvml/0/nvmlDeviceGetTotalEccErrors*", "nvml/0/nvmlDeviceGetRemappedRows")
         expect(chips).to_have_text(["unknown"])
@@ -106,6 +118,8 @@ def test_each_of_four_cards_has_its_own_troubles(make_machine, visit):
 
         go_to(page, "Monitor")
         machine.answer(3, "all", result=GPU_IS_LOST)
+        wait_until(lambda: daemon.get("/devices").json()["devices"][3].get("error"))
+        hasten_refresh(page)
         expect(page.locator(".fault:visible")).to_contain_text(["Device 3 has fallen off the bus"])
         expect(page.locator("#urgent")).to_contain_text("fallen off the bus")
         assert page.evaluate("document.documentElement.scrollWidth") == 320

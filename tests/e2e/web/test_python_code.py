@@ -29,7 +29,7 @@ JOBS = {
     ],
     "float32": [None, "y[i] / 3", "a[arange(2) * 2]", "random(max(arange(4)), 1)", "ints + y"],
     "uint8": [None, "a * b * b", "arange(3) * 100"],
-    "bfloat16": [None, "y * k"],
+    "bfloat16": [None, "float32(y)"],
 }
 
 

@@ -10,6 +10,7 @@ from dashboard import (
     expect,
     expect_error,
     expect_result,
+    hasten_refresh,
     heights,
     live,
     press_run,
@@ -153,6 +154,7 @@ def test_a_result_says_when_it_is_out_of_date(own, page):
     expect_result(page, "3")
     expect(outdated).to_be_hidden()
     own.put("v", "[5, 6]")
+    hasten_refresh(page)
     expect(outdated).to_contain_text("The resident v has been replaced or deleted")
 
 

@@ -140,5 +140,6 @@ def test_what_is_doubtful_gets_a_message(read, text, says):
 
 
 def test_the_limit_on_typed_text(read):
-    assert len(read("1.2345678\n" * 200_000)) == 200_000
-    assert "2 million characters" in read("1.2345678\n" * 200_001)["error"]
+    line = "1." + "2" * 97 + "\n"
+    assert len(read(line * 20_000)) == 20_000
+    assert "2 million characters" in read(line * 20_001)["error"]
