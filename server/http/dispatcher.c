@@ -37,7 +37,7 @@ struct server_dispatcher {
     struct server_loop *loops[]; /* `threads` for small requests, then as many for bulk */
 };
 
-enum opening { NO_BODY, RAW_BODY, OTHER_BODY, UPLOAD };
+enum opening { NOTHING_TO_PARSE, BODY_TO_PARSE, UPLOAD };
 
 static enum opening peek_at_first_request(int fd)
 {
@@ -47,10 +47,10 @@ static enum opening peek_at_first_request(int fd)
     head[bytes > 0 ? bytes : 0] = '\0';
     const char *length = strcasestr(head, LENGTH_HEADER);
     if (!length)
-        return strcasestr(head, "\ntransfer-encoding:") ? UPLOAD : NO_BODY;
+        return strcasestr(head, "\ntransfer-encoding:") ? UPLOAD : NOTHING_TO_PARSE;
     if (strtoull(length + strlen(LENGTH_HEADER), NULL, 10) > BULK_BODY_BYTES)
         return UPLOAD;
-    return strcasestr(head, "\ncontent-type: " API_TYPE_RAW) ? RAW_BODY : OTHER_BODY;
+    return strcasestr(head, "\ncontent-type: " API_TYPE_RAW) ? NOTHING_TO_PARSE : BODY_TO_PARSE;
 }
 
 static struct server_loop *least_busy(struct server_loop *const *loops, size_t count)
@@ -65,7 +65,7 @@ static struct server_loop *least_busy(struct server_loop *const *loops, size_t c
 
 /* A request with nothing to parse costs its client as much as it costs here. With a client on this
  * machine, all of the loops would then be more threads than cores, and replies would wait for the
- * scheduler. A job leaves one more core, for the worker. */
+ * scheduler. */
 static struct server_loop *choose_loop(const struct server_dispatcher *dispatcher, int fd,
                                        const struct server_address *peer)
 {
@@ -73,10 +73,8 @@ static struct server_loop *choose_loop(const struct server_dispatcher *dispatche
     enum opening opening = peek_at_first_request(fd);
     if (opening == UPLOAD)
         return least_busy(dispatcher->loops + threads, threads);
-    if (opening == OTHER_BODY || !server_address_is_local(peer))
-        return least_busy(dispatcher->loops, threads);
-    size_t beside_clients = size_divide_up(3 * threads, 4);
-    return least_busy(dispatcher->loops, size_max(beside_clients - (opening == RAW_BODY), 1));
+    bool leaves_cores = opening == NOTHING_TO_PARSE && server_address_is_local(peer);
+    return least_busy(dispatcher->loops, leaves_cores ? size_divide_up(2 * threads, 3) : threads);
 }
 
 static bool opens_with_probe(int fd)

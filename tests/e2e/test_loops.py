@@ -13,7 +13,7 @@ from vectors import JSON, RAW
 THREADS = 12
 CORS, UNSTEADY = ("Access-Control-", "Timing-Allow-"), ("Date", "Server-Timing", "Vary")
 OPENINGS = {
-    "no body": (("GET", "/healthz"), 9),
+    "no body": (("GET", "/healthz"), 8),
     "raw": (("POST", "/vecadd?dtype=int32", bytes(8), {"Content-Type": RAW}), 8),
     "JSON": (("POST", "/vecadd", b'{"a":[1],"b":[2]}', {"Content-Type": JSON}), THREADS),
 }

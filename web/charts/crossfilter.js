@@ -20,9 +20,6 @@ import { requestFor, testsFor } from "./request.js";
 import { Survey } from "./survey.js";
 import { chartsOf, MOST_CHARTS } from "./view.js";
 
-const BARE_DATE =
-  /(?<![\w.])((19|20)\d\d([-/][01]?\d[-/][0-3]?\d|-[01]\d)|([0-3]?\d[-/]){2}(19|20)\d\d)(?![\w.])/;
-
 export class Crossfilter {
   #client;
   #signal;
@@ -63,8 +60,6 @@ export class Crossfilter {
    * @param {View} view
    */
   async check(view) {
-    for (const expr of [view.filter, ...(view.columns ?? []).map(({ expr }) => expr)])
-      refuseBareDate(expr);
     const scope = await this.#survey.scope({ ...view, charts: [] });
     if (view.filter) await this.#client.query(requestFor(scope, []).job);
   }
@@ -117,16 +112,6 @@ export class Crossfilter {
       throw error;
     }
   }
-}
-
-/** The daemon would work 2013-06-01 out as 2006, and 6/1/2013 as a fraction. */
-function refuseBareDate(expr = "") {
-  const unquoted = expr.replace(/(["'])(\\.|.)*?\1|`[^`]*`/g, " ");
-  const found = BARE_DATE.exec(unquoted);
-  if (found)
-    throw new SyntaxError(
-      `${found[0]} looks like a date. Write a date in quotes, as "2013-06-01", and arithmetic with spaces.`,
-    );
 }
 
 /**

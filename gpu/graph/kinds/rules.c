@@ -145,6 +145,22 @@ void gpu_kinds_pass_on(struct gpu_builder *builder, enum gpu_operation operation
     result->counts_as_int64 = first->counts_as_int64 && result->dtype == first->dtype;
 }
 
+/* Without quotes, 2013-06-01 is 2006, 6/1/2013 is a fraction, and 2013 is a moment of 1970. */
+static bool is_unquoted_date(const struct gpu_builder *builder, size_t position,
+                             const struct gpu_value *value)
+{
+    enum { LAST_YEAR = 9999 };
+    const struct gpu_term *terms = builder->graph->script->terms;
+    const struct gpu_term *term = &terms[builder->term->arguments[position]];
+    while ((term->operation == GPU_SUBTRACT || term->operation == GPU_DIVIDE) &&
+           terms[term->arguments[1]].operation == GPU_NUMBER)
+        term = &terms[term->arguments[0]];
+    if (term->operation != GPU_NUMBER || !gpu_value_is_literal(value))
+        return false;
+    double seconds = gpu_literal_real(value->literal);
+    return seconds != 0 && seconds >= -LAST_YEAR && seconds <= LAST_YEAR;
+}
+
 bool gpu_kinds_build(struct gpu_builder *builder, enum gpu_operation operation,
                      const struct gpu_value *const arguments[], struct gpu_value *result)
 {
@@ -155,8 +171,13 @@ bool gpu_kinds_build(struct gpu_builder *builder, enum gpu_operation operation,
                             operation == GPU_ISNAN || operation == GPU_ISIN ||
                             operation == GPU_WHERE;
     bool has_categories = (is_text(a) || is_text(b)) && !is_time(a) && !is_time(b);
-    if ((takes_categories && has_categories) || operation == GPU_CATEGORY ||
-        operation == GPU_LABELS)
+    if (gpu_operation_rule(operation) == GPU_COMPARING &&
+        (is_time(a) ? is_unquoted_date(builder, 1, b)
+                    : is_time(b) && is_unquoted_date(builder, 0, a)))
+        GPU_REFUSE(builder, "This number looks like a date without quotes. Write one as in "
+                            "\"2013-06-01\", or seconds since 1970 as in time(60).");
+    else if ((takes_categories && has_categories) || operation == GPU_CATEGORY ||
+             operation == GPU_LABELS)
         *result = gpu_build_of_categories(builder, operation, arguments);
     else if (operation == GPU_TIME)
         *result = gpu_value_as_time(builder, a);
