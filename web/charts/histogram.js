@@ -20,13 +20,26 @@ import { Field } from "./field.js";
 
 const THINNEST = 7; // about a pixel, so that a single row still shows
 const WIDEST = 160;
+const LONE_WIDTH = 28;
 
-/** @typedef {(values: number[], place: (value: number) => number) => string} Trace */
+/** @typedef {(values: number[], place: (value: number) => number, all: number[]) => string} Trace */
+
+/**
+ * Bars that all stand alone, as the first days of months do, may be wider than their bins.
+ * @param {number[]} all
+ */
+function barWidth(all) {
+  const bin = SIZE / all.length;
+  const filled = all.flatMap((value, index) => (value ? [index] : []));
+  const apart = Math.min(...filled.slice(1).map((index, before) => index - filled[before]));
+  const fitted = Math.min(bin - Math.min(bin * 0.14, 12), WIDEST);
+  return Math.max(fitted, Math.min((apart * bin) / 2, LONE_WIDTH));
+}
 
 /** @type {Trace} */
-function bars(values, place) {
+function bars(values, place, all) {
   const width = SIZE / values.length;
-  const gap = Math.max(Math.min(width * 0.14, 12), width - WIDEST);
+  const gap = width - barWidth(all);
   const base = Math.round(SIZE * (1 - place(0)));
   const bar = (/** @type {number} */ value, /** @type {number} */ index) => {
     const height = Math.max(THINNEST, Math.round(SIZE * Math.abs(place(value) - place(0))));
@@ -105,9 +118,9 @@ export class Histogram {
     const trace = !addsUp(chart) ? line : isTimeLine ? area : bars;
     const [all, selected] = scalesOf(drawable, magnify, addsUp(chart) ? [0] : []);
     if (this.root.dataset.trace !== trace.name) this.root.dataset.trace = trace.name;
-    const behind = trace(shape.values, all.place);
+    const behind = trace(shape.values, all.place, shape.values);
     if (behind !== this.#all.getAttribute("d")) this.#all.setAttribute("d", behind);
-    this.#selected.setAttribute("d", trace(values, selected.place));
+    this.#selected.setAttribute("d", trace(values, selected.place, shape.values));
     say(this.#top, roughly(selected.high));
     say(this.#bottom, roughly(selected.low));
     this.#field.resize([axis.size]);
