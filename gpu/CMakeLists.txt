@@ -6,6 +6,7 @@ add_library(gpuserve_gpu STATIC
   doctor/read_driver.c doctor/read_software.c doctor/verdict.c
   telemetry/lookup.c telemetry/nvml.c telemetry/probe.c telemetry/sampler.c
   expr/iso8601.c expr/parse.c expr/quoted.c expr/script.c expr/signature.c expr/tokens.c
+  expr/unquoted_date.c
   graph/build.c graph/compare.c graph/elementwise.c graph/functions.c graph/graph.c
   graph/indexing.c graph/nodes.c graph/original.c graph/scalars.c graph/sources.c graph/values.c
   graph/analytics/arguments.c graph/analytics/calls.c graph/analytics/distinct.c

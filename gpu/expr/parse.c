@@ -3,6 +3,7 @@
 
 #include "gpu/expr/quoted.h"
 #include "gpu/expr/signature.h"
+#include "gpu/expr/unquoted_date.h"
 
 enum precedence { NO_OPERATOR, COMPARISON, BIT_OR, BIT_XOR, BIT_AND, SUM, PRODUCT };
 
@@ -343,6 +344,8 @@ static uint16_t parse_word(struct parser *parser)
         uint16_t term = add_term(parser, GPU_NUMBER, token.position.column, GPU_ABSENT, GPU_ABSENT);
         if (!parser->status)
             parser->script->terms[term].literal = token.literal;
+        if (!parser->script->unquoted_date && gpu_begins_like_date(token.text))
+            parser->script->unquoted_date = (size_t)term + 1;
         return term;
     }
     bool is_before_word =

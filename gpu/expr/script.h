@@ -56,6 +56,7 @@ struct gpu_script {
     size_t part_count;
     size_t result_count;
     size_t counted_terms; /* towards the limit */
+    size_t unquoted_date; /* 1 more than the number of the term that begins one, or 0 */
 };
 
 bool gpu_is_name(const char *text);

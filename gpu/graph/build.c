@@ -295,6 +295,7 @@ static const struct gpu_value *build_term(struct walk *walk, uint16_t number, en
     builder->term = &builder->graph->script->terms[number];
     builder->rules = rules;
     *memory = (struct memory){build_anew(walk, builder->term), attempt};
+    gpu_kinds_refuse_unquoted_date(builder, &memory->value);
     builder->term = outer_term;
     builder->rules = outer_rules;
     return &memory->value;

@@ -213,6 +213,8 @@ struct gpu_value gpu_kinds_build_list(struct gpu_builder *builder, const struct 
 struct gpu_value gpu_kinds_settle(struct gpu_builder *builder, const struct gpu_value *value);
 /* Accepts NULL. */
 void gpu_kinds_require_number(struct gpu_builder *builder, const struct gpu_value *value);
+/* If `value` is a time, and the job has such a date anywhere. It may change the builder's term. */
+void gpu_kinds_refuse_unquoted_date(struct gpu_builder *builder, const struct gpu_value *value);
 
 /* analytics/ */
 

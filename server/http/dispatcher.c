@@ -44,7 +44,9 @@ static enum opening peek_at_first_request(int fd)
     static const char LENGTH_HEADER[] = "\ncontent-length:";
     char head[4096];
     ssize_t bytes = recv(fd, head, sizeof head - 1, MSG_PEEK);
-    head[bytes > 0 ? bytes : 0] = '\0';
+    if (bytes <= 0)
+        return BODY_TO_PARSE; /* for all that is known */
+    head[bytes] = '\0';
     const char *length = strcasestr(head, LENGTH_HEADER);
     if (!length)
         return strcasestr(head, "\ntransfer-encoding:") ? UPLOAD : NOTHING_TO_PARSE;

@@ -19,7 +19,8 @@ struct headers {
 struct comparison {
     const struct headers *wanted;
     size_t equal;            /* leading headers */
-    struct api_header other; /* the response's first header that differs */
+    const char *other_value; /* of the response's first header that differs */
+    bool has_wanted_name;
 };
 
 static enum MHD_Result compare_header(void *closure, enum MHD_ValueKind kind, const char *name,
@@ -28,13 +29,14 @@ static enum MHD_Result compare_header(void *closure, enum MHD_ValueKind kind, co
     (void)kind;
     struct comparison *comparison = closure;
     const struct api_header *wanted = &comparison->wanted->list[comparison->equal];
-    if (comparison->other.name)
+    if (comparison->other_value)
         return MHD_YES;
-    if (comparison->equal < comparison->wanted->count && strcmp(name, wanted->name) == 0 &&
-        strcmp(value, wanted->value) == 0)
+    comparison->has_wanted_name =
+        comparison->equal < comparison->wanted->count && strcmp(name, wanted->name) == 0;
+    if (comparison->has_wanted_name && strcmp(value, wanted->value) == 0)
         comparison->equal++;
     else
-        comparison->other = (struct api_header){name, value};
+        comparison->other_value = value;
     return MHD_YES;
 }
 
@@ -51,9 +53,12 @@ static size_t trim_to(struct server_kept_response *kept, const struct headers *w
 {
     struct comparison comparison = {.wanted = wanted};
     size_t count = (size_t)MHD_get_response_headers(kept->response, compare_header, &comparison);
-    if (count == comparison.equal ||
-        (count == comparison.equal + 1 &&
-         MHD_del_response_header(kept->response, comparison.other.name, comparison.other.value)))
+    if (count == comparison.equal)
+        return count;
+    /* With our own copy of the name, since libmicrohttpd reads it after it has freed its own. */
+    if (count == comparison.equal + 1 && comparison.has_wanted_name &&
+        MHD_del_response_header(kept->response, wanted->list[comparison.equal].name,
+                                comparison.other_value))
         return comparison.equal;
     drop_response(kept);
     return 0;

@@ -148,6 +148,10 @@ def test_a_pair_of_keys_and_arithmetic_keep_the_labels(daemon):
         ('left > "June"', "ISO 8601"),
         *[(f"left > {date}", "without quotes") for date in ["2013", "2013-06", "2013-06-01"]],
         *[(f"{date} == left", "without quotes") for date in ["6/1/2013", "1-6-2013", "2013/6/1"]],
+        ("isin(left, [2013-07-01])", "without quotes"),
+        ("left - 2013-06-01", "without quotes"),
+        ("time(2013-06-01)", "without quotes"),
+        ("count(by=bin(left, 2, 2013-01-01, 2014-01-01))", "without quotes"),
         ('left > "2013-02-29"', "ISO 8601"),
         ('left > "2013-06-01T25:00"', "ISO 8601"),
         ('left > "2013-06-01x"', "ISO 8601"),
@@ -162,10 +166,11 @@ def test_what_is_refused(daemon, expr, says):
 
 def test_a_time_still_compares_with_seconds(daemon):
     seconds = {"t": [-5, 30, 90, 20000], "n": 60}
-    counts = {"0": 3, "n": 2, "time(60)": 2, "10000": 1, "n - 40": 3}
+    counts = {"0": 3, "n": 2, "time(60)": 2, "2000": 1, "2000/60/60": 3, "2013 - 06 - 01": 1}
     for bound, count in counts.items():
         reply = daemon.compute(f"count(where=time(t) > {bound})", inputs=seconds)
         assert reply.json()["result"] == count, bound
+    assert daemon.compute("2013-06-01").json()["result"] == 2006
 
 
 def test_a_string_input_is_text_where_it_meets_a_category_or_a_time(daemon):

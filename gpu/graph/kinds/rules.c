@@ -1,6 +1,7 @@
 /* Which operations take which kinds, and what kind their results have. */
 #include <math.h>
 
+#include "gpu/expr/unquoted_date.h"
 #include "gpu/graph/kinds/kinds.h"
 
 #define NO_ARITHMETIC                                                                              \
@@ -145,20 +146,15 @@ void gpu_kinds_pass_on(struct gpu_builder *builder, enum gpu_operation operation
     result->counts_as_int64 = first->counts_as_int64 && result->dtype == first->dtype;
 }
 
-/* Without quotes, 2013-06-01 is 2006, 6/1/2013 is a fraction, and 2013 is a moment of 1970. */
-static bool is_unquoted_date(const struct gpu_builder *builder, size_t position,
-                             const struct gpu_value *value)
+/* As in left >= 2013, which would mean a moment of 1970. */
+static bool compares_with_year(const struct gpu_builder *builder, size_t position,
+                               const struct gpu_value *value)
 {
-    enum { LAST_YEAR = 9999 };
     const struct gpu_term *terms = builder->graph->script->terms;
-    const struct gpu_term *term = &terms[builder->term->arguments[position]];
-    while ((term->operation == GPU_SUBTRACT || term->operation == GPU_DIVIDE) &&
-           terms[term->arguments[1]].operation == GPU_NUMBER)
-        term = &terms[term->arguments[0]];
-    if (term->operation != GPU_NUMBER || !gpu_value_is_literal(value))
-        return false;
-    double seconds = gpu_literal_real(value->literal);
-    return seconds != 0 && seconds >= -LAST_YEAR && seconds <= LAST_YEAR;
+    const struct gpu_term *other = &terms[builder->term->arguments[!position]];
+    return is_time(value) && terms[builder->term->arguments[position]].operation == GPU_NAME &&
+           other->operation == GPU_NUMBER && other->literal.kind == GPU_SIGNED &&
+           gpu_is_recent_year(other->literal.integer);
 }
 
 bool gpu_kinds_build(struct gpu_builder *builder, enum gpu_operation operation,
@@ -172,10 +168,9 @@ bool gpu_kinds_build(struct gpu_builder *builder, enum gpu_operation operation,
                             operation == GPU_WHERE;
     bool has_categories = (is_text(a) || is_text(b)) && !is_time(a) && !is_time(b);
     if (gpu_operation_rule(operation) == GPU_COMPARING &&
-        (is_time(a) ? is_unquoted_date(builder, 1, b)
-                    : is_time(b) && is_unquoted_date(builder, 0, a)))
-        GPU_REFUSE(builder, "This number looks like a date without quotes. Write one as in "
-                            "\"2013-06-01\", or seconds since 1970 as in time(60).");
+        (compares_with_year(builder, 0, a) || compares_with_year(builder, 1, b)))
+        GPU_REFUSE(builder, "This looks like a year without quotes. Write one as in \"2013\", or "
+                            "seconds since 1970 as in time(2013).");
     else if ((takes_categories && has_categories) || operation == GPU_CATEGORY ||
              operation == GPU_LABELS)
         *result = gpu_build_of_categories(builder, operation, arguments);
@@ -191,6 +186,16 @@ bool gpu_kinds_build(struct gpu_builder *builder, enum gpu_operation operation,
 struct gpu_value gpu_kinds_settle(struct gpu_builder *builder, const struct gpu_value *value)
 {
     return is_text(value) ? gpu_value_as_category(builder, value) : *value;
+}
+
+void gpu_kinds_refuse_unquoted_date(struct gpu_builder *builder, const struct gpu_value *value)
+{
+    const struct gpu_script *script = builder->graph->script;
+    if (!script->unquoted_date || !is_time(value))
+        return;
+    builder->term = &script->terms[script->unquoted_date - 1];
+    GPU_REFUSE(builder, "This looks like a date without quotes. Write a date as in \"2013-06-01\", "
+                        "and arithmetic with spaces.");
 }
 
 void gpu_kinds_require_number(struct gpu_builder *builder, const struct gpu_value *value)
