@@ -6,6 +6,7 @@ import pytest
 from disk import Disk
 from harness import ROOT, Daemon
 from machine import Machine
+from sharing import new_folder
 
 
 def pytest_addoption(parser):
@@ -61,6 +62,18 @@ def daemon(command):
     # With four threads it polls for jobs, as on a large machine, whatever this one has.
     with Daemon([*command, "--threads", "4"]) as shared:
         yield shared
+
+
+@pytest.fixture(scope="module")
+def shared_folder():
+    with new_folder() as path:
+        yield path
+
+
+@pytest.fixture(scope="module")
+def sharing_daemon(command, shared_folder):
+    with Daemon([*command, "--shared-memory", shared_folder]) as started:
+        yield started
 
 
 @pytest.fixture

@@ -1,19 +1,10 @@
 import pytest
 from gpuserve import Client
-from harness import Daemon
-from sharing import new_folder
 
 
-@pytest.fixture(scope="session")
-def folder():
-    with new_folder() as path:
-        yield path
-
-
-@pytest.fixture(scope="session")
-def sharing_daemon(command, folder):
-    with Daemon([*command, "--shared-memory", folder]) as started:
-        yield started
+@pytest.fixture
+def folder(shared_folder):
+    return shared_folder
 
 
 @pytest.fixture
